@@ -1,0 +1,1 @@
+"""What a shared checkpoint needs: its stub, its format version and its card."""

@@ -1,0 +1,103 @@
+"""The model card of a trained checkpoint."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from transformers import PreTrainedConfig
+
+_SCORES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+_KINDS = {
+    "hiergnn-bart": "HierGNN (Qiu and Cohen, 2022) on BART, an abstractive summarizer",
+    "hiergnn-pointer": "HierGNN (Qiu and Cohen, 2022) on a pointer-generator, an abstractive summarizer",
+    "attn-gcn": "AttnGCN (Lin and Ma, 2021), an extractive summarizer",
+}
+_USE = """## Use
+
+The model's code is in the `hf_hiergnn` package. Install it from its repository; it is not on PyPI.
+
+```python
+import hf_hiergnn
+from transformers import pipeline
+
+summarize = pipeline("summarization", model={name!r})
+print(summarize(text)[0]["summary_text"])
+```"""
+_LIMITS = """## Limits
+
+- {risk}
+- Quality on text unlike the training data is unknown.
+- Sentence boundaries follow English rules.
+- The licences of the base model and the training data apply to these weights."""
+
+
+def _literal(text: str) -> str:
+    """File names are the user's text, not Markdown."""
+    return "`" + re.sub(r"[`|\s]", " ", text) + "`"
+
+
+def write_card(
+    folder: str | Path,
+    config: PreTrainedConfig,
+    record: dict[str, Any],
+    scores: dict[str, Any] | None = None,
+    name: str | None = None,
+) -> None:
+    """`record` is what `hiergnn train` noted, and `scores` what `hiergnn evaluate` wrote."""
+    name = name or Path(folder).resolve().name
+    test_data = (scores or {}).get("settings", {}).get("data", "unnamed")
+    results = [
+        EvalResult("summarization", test_data, test_data, kind, round(scores[kind], 2))
+        for kind in _SCORES
+        if scores
+    ]
+    metadata = ModelCardData(
+        library_name="transformers",
+        pipeline_tag="summarization",
+        tags=["hf-hiergnn", config.model_type],
+        base_model=record.get("base_model"),
+        datasets=[record["dataset"]] if record.get("dataset") else None,
+        model_name=name if results else None,
+        eval_results=results or None,
+    )
+    risk = "A sentence taken from its context can mislead."
+    if config.is_encoder_decoder:
+        risk = (
+            "A summary can state what its source does not. Check what matters against the source."
+        )
+    sections = [
+        f"---\n{metadata.to_yaml()}\n---",
+        f"# {_literal(name)}",
+        f"{_KINDS.get(config.model_type, 'A summarizer')}.",
+        _USE.format(name=name),
+        _training(record),
+        _scores(scores, test_data),
+        _LIMITS.format(risk=risk),
+    ]
+    ModelCard("\n\n".join(sections) + "\n").save(Path(folder, "README.md"))
+
+
+def _training(record: dict[str, Any]) -> str:
+    if "settings" not in record:
+        return "## Training\n\nThe checkpoint holds no record of its training."
+    start = (
+        _literal(record["settings"]["model"]) if record["settings"]["model"] else "random weights"
+    )
+    return f"## Training\n\nTrained from {start} on {record['rows']:,} rows of {_literal(record['data'])}."
+
+
+def _scores(scores: dict[str, Any] | None, test_data: str) -> str:
+    if not scores:
+        return "## Scores\n\nThis model has not been scored."
+    systems = {"this model": scores, **scores.get("comparisons", {})}
+    rows = [
+        f"| {_literal(Path(name).name)} | "
+        + " | ".join(f"{values[kind]:.2f}" for kind in _SCORES)
+        + " |"
+        for name, values in systems.items()
+    ]
+    title = f"## Scores\n\nStemmed F1 on {scores['rows']:,} rows of {_literal(test_data)}.\n"
+    return "\n".join(
+        [title, "| | ROUGE-1 | ROUGE-2 | ROUGE-L | ROUGE-Lsum |", "|---" * 5 + "|", *rows]
+    )
