@@ -1,0 +1,1 @@
+"""Sentences: their boundaries, windows and vectors, their words, and oracle labels."""

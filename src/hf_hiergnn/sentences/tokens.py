@@ -1,0 +1,179 @@
+"""Sentence boundaries in token ids, found from a few flags for each vocabulary entry."""
+
+import warnings
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedTokenizerBase
+
+from hf_hiergnn.sentences.rules import ABBREVIATIONS, CLOSERS, STOPS
+
+MAX_SENTENCE_TOKENS = 128
+FIXED_SPAN_TOKENS = 32
+
+# A line of another length, in tokens, may be part of a hard-wrapped paragraph.
+_LONGEST_HEADING, _LONGEST_WRAPPED_LINE = 7, 32
+# Byte-level vocabularies split a curly quote into pieces that decode to this.
+_BYTE_FRAGMENT = "\ufffd"
+
+
+# Checkpoints store these values: add new ones, never renumber.
+VISIBLE = 1
+SPACE_BEFORE = 2
+STOP = 4
+CLOSER = 8
+OPENER = 16
+LOWER_CASE = 32
+ABBREVIATION = 64
+LINE_BREAK = 128
+BLANK_LINE = 256
+BULLET = 512
+UPPER_CASE = 1024
+NUMBER = 2048
+
+
+def _flags_of(piece: str) -> int:
+    flags = SPACE_BEFORE * piece[:1].isspace()
+    flags += LINE_BREAK * ("\n" in piece) + BLANK_LINE * (piece.count("\n") > 1)
+    if not (text := piece.strip()):
+        return flags
+    first, unclosed = text[0], text.rstrip(CLOSERS + _BYTE_FRAGMENT)
+    is_initial = len(text) == 1 and text.isalpha()
+    return (
+        flags
+        + VISIBLE
+        + (STOP * (unclosed[-1] in STOPS) if unclosed else CLOSER)
+        + (LOWER_CASE if first.islower() else OPENER * (first not in STOPS + ",;:)]%"))
+        + ABBREVIATION * (is_initial or text.lower() in ABBREVIATIONS)
+        + BULLET * (text in ("-", "*", "+", "•", "·", "#", "##", "###"))
+        + UPPER_CASE * first.isupper()
+        + NUMBER * text.isdigit()
+    )
+
+
+def _pieces(tokenizer: PreTrainedTokenizerBase, ids: Iterable[int]) -> list[str]:
+    """Each entry as it reads after another word, which is when its leading space shows."""
+    anchor = tokenizer.tokenize("a")[:1]
+    skipped = len(tokenizer.convert_tokens_to_string(anchor))
+    return [
+        tokenizer.convert_tokens_to_string([*anchor, token or ""])[skipped:]
+        for token in tokenizer.convert_ids_to_tokens(list(ids))
+    ]
+
+
+class SentenceFinder(nn.Module):
+    """Gives each token the index of its sentence, and padding -1."""
+
+    flags: Tensor
+
+    def __init__(self, vocab_size: int) -> None:
+        super().__init__()
+        self.register_buffer("flags", torch.zeros(vocab_size, dtype=torch.int32))
+
+    def initial_values(self) -> dict[str, Tensor]:
+        return {"flags": torch.zeros_like(self.flags)}
+
+    @property
+    def knows_vocabulary(self) -> bool:
+        return bool(self.flags.any())
+
+    def read_vocabulary(self, tokenizer: PreTrainedTokenizerBase) -> None:
+        size = min(len(tokenizer), len(self.flags))
+        silent = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+        flags = [
+            0 if index in silent else _flags_of(piece)
+            for index, piece in enumerate(_pieces(tokenizer, range(size)))
+        ]
+        self.flags = self.flags.new_tensor(flags + [0] * (len(self.flags) - size))
+
+    def resize(self, vocab_size: int) -> None:
+        """New entries count as plain words."""
+        word = VISIBLE if self.knows_vocabulary else 0
+        self.flags = nn.functional.pad(self.flags, (0, vocab_size - len(self.flags)), value=word)
+
+    def forward(
+        self,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None = None,
+        given: Tensor | None = None,
+    ) -> Tensor:
+        """`given` holds a caller's own sentence ids, which then stand."""
+        if given is not None:
+            return _checked(given, input_ids, attention_mask)
+        if input_ids is None:
+            raise ValueError("The graph needs input_ids or sentence_ids to find the sentences.")
+        real = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        real = real.bool()
+        if not self.knows_vocabulary:
+            warnings.warn(
+                f"This model has not seen its tokenizer, so it takes every {FIXED_SPAN_TOKENS} "
+                "tokens as a sentence. Call model.set_sentence_tokenizer(tokenizer).",
+                stacklevel=1,
+            )
+            return _fixed_spans(real)
+        flags = self.flags[input_ids] * real
+        starts = _sentence_starts(flags)
+        depth = real.cumsum(1) - 1
+        depth = depth - (depth * starts).cummax(1).values
+        visible_ahead = flags.flip(1).cummax(1).values.flip(1) > 0
+        starts |= (depth > 0) & (depth % MAX_SENTENCE_TOKENS == 0) & visible_ahead
+        return starts.cumsum(1).masked_fill(~real, -1)
+
+
+def _checked(given: Tensor, input_ids: Tensor | None, attention_mask: Tensor | None) -> Tensor:
+    for other in (input_ids, attention_mask):
+        if other is not None and other.shape != given.shape:
+            raise ValueError(
+                f"sentence_ids needs one entry a token: {list(other.shape)}, not {list(given.shape)}."
+            )
+    return given.long() if attention_mask is None else given.long().where(attention_mask > 0, -1)
+
+
+def _fixed_spans(real: Tensor) -> Tensor:
+    return ((real.cumsum(1) - 1) // FIXED_SPAN_TOKENS).masked_fill(~real, -1)
+
+
+def _last_before(where: Tensor) -> Tensor:
+    """For each position, the nearest earlier one at which `where` holds, or -1."""
+    positions = torch.arange(where.shape[1], device=where.device)
+    latest = torch.where(where, positions, -1).cummax(1).values
+    return nn.functional.pad(latest, (1, -1), value=-1)
+
+
+def _at(values: Tensor, positions: Tensor) -> Tensor:
+    return values.gather(1, positions.clamp(min=0)) * (positions >= 0)
+
+
+def _sentence_starts(flags: Tensor) -> Tensor:
+    """True at the first token of every sentence but the first. All tensors are [batch, tokens]."""
+
+    def has(flag: int) -> Tensor:
+        return flags.bitwise_and(flag) > 0
+
+    visible = has(VISIBLE)
+    previous = _last_before(visible)
+    line_breaks = (has(LINE_BREAK).long() + has(BLANK_LINE)).cumsum(1)
+    line_breaks = line_breaks - _at(line_breaks, previous)
+    spaces = has(SPACE_BEFORE).cumsum(1)
+    spaced = spaces > _at(spaces, previous)
+    starts_line = visible & ((line_breaks > 0) | (previous < 0))
+
+    # "al" in "Nadal" is no abbreviation, but "S" in "U.S" is, and so is a list's number.
+    starts_word = spaced | starts_line | _at(has(STOP), previous)
+    abbreviation = (has(ABBREVIATION) & starts_word) | (has(NUMBER) & starts_line)
+    stop = has(STOP) & ~_at(abbreviation, previous)
+    last_mark = _last_before(visible & ~(has(CLOSER) & ~spaced))
+
+    uncased = ~has(UPPER_CASE).any(1, keepdim=True)
+    lower_case_opens = uncased | starts_line | _at(spaced, last_mark)
+    opens = has(OPENER) | (has(LOWER_CASE) & lower_case_opens)
+    after_stop = _at(stop, last_mark) & spaced & opens
+
+    count = visible.cumsum(1)
+    line_length = count - _at(count, _last_before(starts_line))
+    whole_line = (line_length <= _LONGEST_HEADING) | (line_length > _LONGEST_WRAPPED_LINE)
+    list_item = has(BULLET) | (has(NUMBER) & has(STOP).roll(-1, 1))
+    after_line = starts_line & (list_item | (whole_line & has(OPENER)))
+
+    return visible & (previous >= 0) & (after_stop | after_line | (line_breaks > 1))

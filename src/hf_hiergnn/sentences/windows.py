@@ -1,0 +1,63 @@
+"""Cut documents into windows that an encoder can take, at sentence boundaries."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from tqdm.auto import tqdm
+
+_WINDOWS_AT_ONCE_ON_ACCELERATOR = 32
+_LONG_WORK = 24  # batches
+
+
+class Window(NamedTuple):
+    row: int
+    start: int
+    end: int
+
+    def of(self, batch: Tensor) -> Tensor:
+        return batch[self.row, self.start : self.end]
+
+
+def plan_windows(sentence_ids: Tensor, size: int, whole_up_to: int = 0) -> list[Window]:
+    """Windows of at most `size` tokens. Only a sentence longer than that is split.
+
+    A row of at most `whole_up_to` tokens stays in one piece.
+    """
+    windows: list[Window] = []
+    for row, ids in enumerate(sentence_ids.tolist()):
+        real = [position for position, sentence in enumerate(ids) if sentence >= 0]
+        if not real:
+            continue
+        start = end = real[0]
+        room = size if real[-1] + 1 - start > whole_up_to else whole_up_to
+        for _, tokens in groupby(ids[start : real[-1] + 1]):
+            length = sum(1 for _ in tokens)
+            if end > start and end + length - start > room:
+                windows.append(Window(row, start, end))
+                start = end
+            end += length
+            while end - start > room:
+                windows.append(Window(row, start, start + room))
+                start += room
+        windows.append(Window(row, start, end))
+    return windows
+
+
+def window_batches(windows: list[Window], device: torch.device) -> Iterator[list[Window]]:
+    """A CPU gains nothing from batching windows, and would pay for their padding."""
+    size = 1 if device.type == "cpu" else _WINDOWS_AT_ONCE_ON_ACCELERATOR
+    firsts: Iterable[int] = range(0, len(windows), size)
+    if len(windows) > _LONG_WORK * size:
+        firsts = tqdm(firsts, desc="Reading", unit="part", leave=False, disable=None)
+    for first in firsts:
+        yield windows[first : first + size]
+
+
+def padded(pieces: list[Tensor], pad_id: int) -> tuple[Tensor, Tensor]:
+    """A batch of ids and its attention mask."""
+    mask = pad_sequence([torch.ones_like(piece) for piece in pieces], batch_first=True)
+    return pad_sequence(pieces, batch_first=True, padding_value=pad_id), mask
