@@ -1,0 +1,1 @@
+"""The graph networks that the model families share."""
