@@ -1,0 +1,1 @@
+"""The model families. Each folder stands alone; the files beside them are shared."""

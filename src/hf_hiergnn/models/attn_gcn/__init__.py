@@ -1,0 +1,1 @@
+"""AttnGCN: extractive summaries from a GCN over an encoder's attention."""

@@ -1,0 +1,99 @@
+"""The configuration of AttnGCN."""
+
+from typing import Any
+
+from transformers import AutoConfig, BertConfig, PreTrainedConfig
+
+from hf_hiergnn.hub.checkpoint import CheckpointConfig
+from hf_hiergnn.models.validation import (
+    refuse_unknown_graph_fields,
+    require,
+    require_choice,
+    require_count,
+)
+
+BACKBONE_TYPES = ("bert", "roberta", "xlm-roberta", "distilbert")
+
+
+class AttnGCNConfig(CheckpointConfig):
+    """The defaults are the paper's system.
+
+    Args:
+        backbone_config: That of a BERT, RoBERTa, DistilBERT or MiniLM.
+        window_size: The most tokens that the backbone reads at once.
+        sentence_pooling: A sentence's vector is its `"cls"` state, or the `"mean"` of its states.
+        interval_segments: Alternate the segment id from sentence to sentence.
+        graph_layer: The layer whose attention makes the graphs, counted from 0.
+        graph_pooling: Attention between `"cls"` tokens, or summed over each `"sentence"`.
+            `"none"` makes no edges at all.
+        graph_threshold: An edge needs this many times an even share of attention.
+        graph_neighbours: Edges from each sentence to the most similar ones in other windows.
+        gcn_dim: The width of the first GCN layer. The second has half of it.
+        readout_dim: The width of the readout. The classifier has half of it.
+        head_dropout: Dropout on the sentence vectors.
+        word_dim: Above 0, the head also reads how words recur and where sentences stand, and
+            predicts which words a summary would use. Not in the paper.
+        position_dropout: With `word_dim`, the share of training documents shown no positions.
+        position_limit: With `word_dim`, documents of more tokens are shown no positions.
+    """
+
+    model_type = "attn-gcn"
+    auto_classes = {
+        "AutoConfig": "AttnGCNConfig",
+        "AutoModel": "AttnGCNForExtractiveSummarization",
+        "AutoProcessor": "AttnGCNProcessor",
+    }
+    sub_configs = {"backbone_config": AutoConfig}
+    keys_to_ignore_at_inference = ["word_logits"]
+
+    backbone_config: Any = None
+    window_size: int = 512
+    sentence_pooling: str = "cls"
+    interval_segments: bool = True
+    graph_layer: int = 0
+    graph_pooling: str = "cls"
+    graph_threshold: float = 1.0
+    graph_neighbours: int = 2
+    gcn_dim: int = 64
+    readout_dim: int = 256
+    head_dropout: float = 0.1
+    word_dim: int = 0
+    position_dropout: float = 0.25
+    position_limit: int = 2500
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.backbone_config is None:
+            self.backbone_config = BertConfig()
+        elif not isinstance(self.backbone_config, PreTrainedConfig):
+            self.backbone_config = AutoConfig.for_model(**self.backbone_config)
+        super().__post_init__(**kwargs)
+        self.check_graph()
+
+    @classmethod
+    def get_config_dict(cls, *args: Any, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Read a plain encoder's configuration as the backbone of ours."""
+        values, unused = super().get_config_dict(*args, **kwargs)
+        if "backbone_config" not in values:
+            values = {"model_type": cls.model_type, "backbone_config": values}
+        return values, unused
+
+    @property
+    def window(self) -> int:
+        """RoBERTa's positions start at 2."""
+        backbone = self.backbone_config
+        positions = backbone.max_position_embeddings - 2 * ("roberta" in backbone.model_type)
+        return min(self.window_size, positions)
+
+    def check_graph(self) -> None:
+        """Models call this too, since `from_pretrained` sets overrides after construction."""
+        refuse_unknown_graph_fields(self)
+        require_choice(self.backbone_config, "model_type", *BACKBONE_TYPES)
+        require_choice(self, "sentence_pooling", "cls", "mean")
+        require_choice(self, "graph_pooling", "cls", "sentence", "none")
+        for name in ("graph_layer", "graph_neighbours", "word_dim", "position_limit"):
+            require_count(self, name, 0)
+        for name in ("window_size", "gcn_dim", "readout_dim"):
+            require_count(self, name, 2)
+        layers = self.backbone_config.num_hidden_layers
+        require(self, "graph_layer", self.graph_layer < layers, f"below {layers}")
+        require(self, "graph_threshold", self.graph_threshold >= 0, "at least 0")

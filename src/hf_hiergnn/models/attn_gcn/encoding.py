@@ -1,0 +1,132 @@
+"""Sentence vectors and attention graphs, read off the backbone window by window."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
+from hf_hiergnn.sentences.pooling import mean_by_sentence
+from hf_hiergnn.sentences.windows import padded, plan_windows, window_batches
+
+_SENTENCES_COMPARED_AT_ONCE = 512
+
+
+class _Part(NamedTuple):
+    """One window's sentences."""
+
+    vectors: Tensor
+    edges: Tensor
+
+
+def encode_sentences(
+    backbone: Any, config: AttnGCNConfig, input_ids: Tensor, sentence_ids: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Vectors [batch, sentences, width], and edges [batch, edges, 3] as `HeadGraphs` takes them."""
+    input_ids, sentence_ids = _cut_to_window(input_ids, sentence_ids, config.window)
+    alternates = config.interval_segments and getattr(backbone.config, "type_vocab_size", 0) > 1
+    documents: list[list[_Part]] = [[] for _ in input_ids]
+    for batch in window_batches(plan_windows(sentence_ids, config.window), input_ids.device):
+        ids, mask = padded([each.of(input_ids) for each in batch], backbone.config.pad_token_id)
+        numbers, _ = padded([each.of(sentence_ids) for each in batch], 0)
+        local = (numbers - numbers[:, :1]).masked_fill(mask == 0, -1)
+        segments = {"token_type_ids": local % 2 * mask} if alternates else {}
+        output = backbone(ids, attention_mask=mask, output_hidden_states=True, **segments)
+        for row, (document, start, end) in enumerate(batch):
+            sentences = local[row, : end - start]
+            states = output.last_hidden_state[row, : end - start]
+            graph_input = output.hidden_states[config.graph_layer][row, : end - start]
+            edges = _attention_edges(backbone, config, graph_input.detach(), sentences)
+            edges[:, 1:] += numbers[row, 0]
+            documents[document].append(_Part(_pooled(config, states, sentences), edges))
+    if not all(documents):
+        raise ValueError("A document in the batch has no sentences.")
+    vectors = [torch.cat([part.vectors for part in parts]) for parts in documents]
+    all_edges = [
+        torch.cat([*(part.edges for part in parts), _neighbour_edges(config, parts)])
+        for parts in documents
+    ]
+    return pad_sequence(vectors, True), pad_sequence(all_edges, True, padding_value=-1)
+
+
+def _opens_sentence(sentence_ids: Tensor) -> Tensor:
+    return sentence_ids != nn.functional.pad(sentence_ids, (1, -1), value=-1)
+
+
+def _cut_to_window(input_ids: Tensor, sentence_ids: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """A sentence longer than a window loses its end."""
+    places = torch.arange(input_ids.shape[1], device=input_ids.device)
+    depth = places - (places * _opens_sentence(sentence_ids)).cummax(1).values
+    dropped = (depth >= size) | (sentence_ids < 0)
+    order = dropped.to(torch.uint8).argsort(dim=1, stable=True)
+    return input_ids.gather(1, order), sentence_ids.masked_fill(dropped, -1).gather(1, order)
+
+
+def _pooled(config: AttnGCNConfig, states: Tensor, sentences: Tensor) -> Tensor:
+    if config.sentence_pooling == "cls":
+        return states[_opens_sentence(sentences)]
+    return mean_by_sentence(states[None], sentences[None])[0][0]
+
+
+def _queries_and_keys(backbone: Any, config: AttnGCNConfig, states: Tensor) -> list[Tensor]:
+    """SDPA returns no weights, so they are worked out again for this one layer."""
+    if backbone.config.model_type == "distilbert":
+        attention = backbone.transformer.layer[config.graph_layer].attention
+        projections = attention.q_lin, attention.k_lin
+    else:
+        attention = backbone.encoder.layer[config.graph_layer].attention.self
+        projections = attention.query, attention.key
+    heads = backbone.config.num_attention_heads
+    return [project(states).unflatten(1, (heads, -1)).transpose(0, 1) for project in projections]
+
+
+@torch.no_grad()
+def _attention_edges(
+    backbone: Any, config: AttnGCNConfig, states: Tensor, sentences: Tensor
+) -> Tensor:
+    """Undirected edges where attention passes the threshold, in each head."""
+    if config.graph_pooling == "none":
+        return sentences.new_zeros(0, 3)
+    opens = _opens_sentence(sentences)
+    count = int(sentences[-1]) + 1
+    # [CLS] and [SEP] soak up attention, so a sum over whole sentences leaves them out.
+    used = opens if config.graph_pooling == "cls" else ~(opens | opens.roll(-1))
+    members = nn.functional.one_hot(sentences[used], count).float()
+    queries, keys = _queries_and_keys(backbone, config, states[used])
+    queries = queries * queries.shape[-1] ** -0.5
+    # One head at a time stays in the CPU's cache.
+    mass = torch.stack(
+        [
+            members.T @ (q @ k.T).float().softmax(-1) @ members
+            for q, k in zip(queries, keys, strict=True)
+        ]
+    )
+    linked = mass * count > config.graph_threshold * mass.sum(-1, keepdim=True)
+    others = ~torch.eye(count, dtype=torch.bool, device=states.device)
+    return ((linked | linked.mT) & others).nonzero()
+
+
+@torch.no_grad()
+def _neighbour_edges(config: AttnGCNConfig, parts: list[_Part]) -> Tensor:
+    """Attention never crosses windows, so similarity joins them, in every head's graph."""
+    if len(parts) == 1 or not config.graph_neighbours or config.graph_pooling == "none":
+        return parts[0].edges[:0]
+    vectors = torch.cat([part.vectors for part in parts]).float()
+    device, count = vectors.device, len(vectors)
+    vectors = nn.functional.normalize(vectors - vectors.mean(0))
+    sizes = torch.tensor([len(part.vectors) for part in parts], device=device)
+    windows = torch.repeat_interleave(sizes)
+    found = []
+    for some in torch.arange(count, device=device).split(_SENTENCES_COMPARED_AT_ONCE):
+        similarity = (vectors[some] @ vectors.T).masked_fill(windows[some, None] == windows, -2)
+        nearest = similarity.topk(min(config.graph_neighbours, count)).indices
+        found.append(torch.stack([some[:, None].expand_as(nearest), nearest], -1).flatten(0, 1))
+    pairs = torch.cat(found)
+    pairs = pairs[windows[pairs[:, 0]] != windows[pairs[:, 1]]]
+    codes = torch.cat(
+        [pairs[:, 0] * count + pairs[:, 1], pairs[:, 1] * count + pairs[:, 0]]
+    ).unique()
+    heads = torch.arange(config.backbone_config.num_attention_heads, device=device)
+    heads, codes = torch.cartesian_prod(heads, codes).T
+    return torch.stack([heads, codes // count, codes % count], 1)

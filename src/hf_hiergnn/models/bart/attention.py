@@ -1,0 +1,112 @@
+"""Attention from the decoder to a document that all its beams share."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.models.bart.modeling_bart import eager_attention_forward
+
+from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
+
+# Keys and values of the source, by the attention module that projected them.
+Projections = dict[tuple[int, str], tuple[Tensor, Tensor]]
+
+
+class ZeroLinear(nn.Linear):
+    """Starts at zero, so that a new branch leaves the pretrained function unchanged."""
+
+    def initial_values(self) -> dict[str, Tensor]:
+        return {"weight": torch.zeros_like(self.weight), "bias": torch.zeros_like(self.bias)}
+
+
+def padding_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
+    """[documents, keys] -> what to add to the scores, [documents, 1, 1, keys]."""
+    bias = torch.zeros(mask.shape, dtype=dtype, device=mask.device)
+    # Half the lowest value leaves room for the scores without overflow.
+    return bias.masked_fill(mask == 0, torch.finfo(dtype).min / 2)[:, None, None, :]
+
+
+class SourceAttention(nn.Module):
+    """Cross-attention that folds a document's beams into the query axis.
+
+    Its keys and values are then held once a document, and beam search never reorders them.
+    """
+
+    def __init__(
+        self, config: HierGNNBartConfig, slot: tuple[int, str], width: int, heads: int
+    ) -> None:
+        super().__init__()
+        self.config = config
+        self.slot = slot
+        self.num_heads = heads
+        self.dropout = config.attention_dropout
+        for_tokens = slot[1] == "tokens"
+        # Softmax ignores a key bias. BART's checkpoints have one all the same.
+        self.k_proj = nn.Linear(width, width, bias=for_tokens)
+        self.v_proj = nn.Linear(width, width)
+        self.q_proj = nn.Linear(config.d_model, width)
+        self.out_proj = (nn.Linear if for_tokens else ZeroLinear)(width, config.d_model)
+
+    def forward(
+        self,
+        states: Tensor,
+        source: Tensor,
+        bias: Tensor | None,
+        projections: Projections | None,
+        need_weights: bool = False,
+    ) -> tuple[Tensor, Tensor | None]:
+        """States are [documents * beams, steps, d_model], the source [documents, keys, width]."""
+        rows, steps, _ = states.shape
+        if projections is not None and self.slot in projections:
+            keys, values = projections[self.slot]
+        else:
+            keys, values = self._split(self.k_proj(source)), self._split(self.v_proj(source))
+            if projections is not None:
+                keys, values = projections[self.slot] = keys.contiguous(), values.contiguous()
+        queries = self.q_proj(states)
+        queries = self._split(queries.reshape(len(keys), -1, queries.shape[-1]))
+        bias = None if bias is None else bias.to(queries.dtype)
+        dropout = self.dropout if self.training else 0.0
+
+        weights: Any = None
+        if need_weights or self.config._attn_implementation == "eager":
+            context, weights = eager_attention_forward(
+                self, queries, keys, values, bias, dropout=dropout
+            )
+            weights = weights.unflatten(2, (-1, steps)).transpose(1, 2).flatten(0, 1)
+        else:
+            context = nn.functional.scaled_dot_product_attention(
+                queries, keys, values, bias, dropout
+            ).transpose(1, 2)
+        return self.out_proj(context.reshape(rows, steps, -1)), weights
+
+    def _split(self, states: Tensor) -> Tensor:
+        return states.unflatten(-1, (self.num_heads, -1)).transpose(1, 2)
+
+
+class GraphSelection(nn.Module):
+    """Graph-selection attention (HierGNN, section 3.4), as a pre-norm branch."""
+
+    def __init__(self, config: HierGNNBartConfig, layer_idx: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(config.d_model)
+        self.attention = SourceAttention(
+            config, (layer_idx, "sentences"), config.graph_width, config.graph_heads
+        )
+        heads = config.decoder_attention_heads
+        self.steering = nn.Parameter(torch.empty(heads)) if config.graph_steering else None
+
+    def initial_values(self) -> dict[str, Tensor]:
+        return {} if self.steering is None else {"steering": torch.zeros_like(self.steering)}
+
+    def forward(
+        self, states: Tensor, nodes: Tensor, bias: Tensor, projections: Projections | None
+    ) -> Tensor:
+        return self.attention(self.norm(states), nodes, bias, projections)[0]
+
+    def steered(self, token_bias: Tensor | None, salience: Tensor | None) -> Tensor | None:
+        """Add each token's salience, [documents, tokens], to its scores, scaled for each head."""
+        if self.steering is None or salience is None:
+            return token_bias
+        pull = self.steering[:, None, None] * salience[:, None, None, :]
+        return pull if token_bias is None else token_bias + pull

@@ -1,0 +1,125 @@
+"""BART's decoder, with graph-selection attention in every layer."""
+
+from typing import Any
+
+from torch import Tensor, nn
+from transformers.models.bart.modeling_bart import BartAttention, BartDecoder, BartDecoderLayer
+from transformers.utils.output_capturing import OutputRecorder
+
+from hf_hiergnn.compat import CACHE, pop_cache
+from hf_hiergnn.graph.reasoning import importance
+from hf_hiergnn.hub.checkpoint import CheckpointModel
+from hf_hiergnn.models.bart.attention import (
+    GraphSelection,
+    Projections,
+    SourceAttention,
+    padding_bias,
+)
+from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
+from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
+from hf_hiergnn.sentences.pooling import spread_to_tokens
+
+# Bounds how far steering can push attention from a sentence whose root probability is zero.
+_SALIENCE_FLOOR = 0.1
+
+
+def token_salience(encoded: GraphEncoderOutput) -> Tensor | None:
+    """[documents, tokens]: the log of how far above average each token's sentence stands."""
+    if not encoded.trees or encoded.sentence_mask is None or encoded.sentence_ids is None:
+        return None
+    relative = importance(encoded.trees) * encoded.sentence_mask.sum(1, keepdim=True)
+    salience = ((relative + _SALIENCE_FLOOR) / (1 + _SALIENCE_FLOOR)).log()
+    return spread_to_tokens(salience, encoded.sentence_ids)
+
+
+class HierGNNBartDecoderLayer(BartDecoderLayer):
+    def __init__(self, config: HierGNNBartConfig, layer_idx: int) -> None:
+        super().__init__(config, layer_idx)
+        self.encoder_attn = SourceAttention(
+            config, (layer_idx, "tokens"), config.d_model, config.decoder_attention_heads
+        )
+        attends = config.graph_layers and config.graph_attention
+        self.graph = GraphSelection(config, layer_idx) if attends else None
+
+    def __call__(self, *args: Any, nodes: Any = None, salience: Any = None, **kwargs: Any) -> Any:
+        # Reentrant gradient checkpointing passes gradients to positional arguments only.
+        return super().__call__(*args, nodes, salience, **kwargs)
+
+    def forward(
+        self,
+        states: Tensor,
+        causal_mask: Tensor | None,
+        tokens: Tensor,
+        nodes: Tensor | None,
+        salience: Tensor | None,
+        *,
+        token_bias: Tensor | None,
+        node_bias: Tensor | None,
+        **kwargs: Any,
+    ) -> Tensor:
+        cache = pop_cache(kwargs)
+        projections = None if cache is None else _projections(cache)
+        attended, _ = self.self_attn(states, attention_mask=causal_mask, **{CACHE: cache})
+        states = self.self_attn_layer_norm(states + self._drop(attended))
+
+        if self.graph is not None:
+            states = states + self._drop(self.graph(states, nodes, node_bias, projections))
+            token_bias = self.graph.steered(token_bias, salience)
+
+        need_weights = bool(kwargs.get("output_attentions"))
+        attended, _ = self.encoder_attn(states, tokens, token_bias, projections, need_weights)
+        states = self.encoder_attn_layer_norm(states + self._drop(attended))
+
+        inner = self.activation_fn(self.fc1(states))
+        inner = nn.functional.dropout(inner, self.activation_dropout, self.training)
+        return self.final_layer_norm(states + self._drop(self.fc2(inner)))
+
+    def _drop(self, states: Tensor) -> Tensor:
+        return nn.functional.dropout(states, self.dropout, self.training)
+
+
+def _projections(cache: Any) -> Projections:
+    """Our slots on any kind of cache. Its own cross-attention half would be copied every step."""
+    return vars(cache).setdefault("source_projections", {})
+
+
+class HierGNNBartDecoder(CheckpointModel, BartDecoder):
+    config: HierGNNBartConfig
+
+    _can_record_outputs = {
+        "hidden_states": HierGNNBartDecoderLayer,
+        "attentions": OutputRecorder(BartAttention, index=1, layer_name="self_attn"),
+        "cross_attentions": OutputRecorder(SourceAttention, index=1, layer_name="encoder_attn"),
+    }
+
+    def __init__(self, config: HierGNNBartConfig) -> None:
+        super().__init__(config)
+        self.layers = nn.ModuleList(
+            HierGNNBartDecoderLayer(config, index) for index in range(config.decoder_layers)
+        )
+        self.post_init()
+
+    def forward(
+        self,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        encoded: GraphEncoderOutput,
+        source_mask: Tensor | None,
+        **kwargs: Any,
+    ) -> Any:
+        cache = pop_cache(kwargs)
+        if cache is not None and cache.get_seq_length() == 0:
+            _projections(cache).clear()  # A cache that was reset may now serve another document.
+        tokens = encoded.last_hidden_state
+        node_mask = encoded.sentence_mask
+        return super().forward(
+            input_ids,
+            attention_mask,
+            tokens,
+            nodes=encoded.nodes,
+            salience=token_salience(encoded) if self.config.graph_steering else None,
+            token_bias=None if source_mask is None else padding_bias(source_mask, tokens.dtype),
+            node_bias=None if node_mask is None else padding_bias(node_mask, tokens.dtype),
+            **{CACHE: cache},
+            **kwargs,
+        )

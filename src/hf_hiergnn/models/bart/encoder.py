@@ -1,0 +1,76 @@
+"""BART's encoder, in windows where a document is long, with the sentence graph on top."""
+
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+from transformers.modeling_outputs import BaseModelOutput
+from transformers.models.bart.modeling_bart import BartEncoder
+
+from hf_hiergnn.graph.reasoning import build_graph
+from hf_hiergnn.hub.checkpoint import CheckpointModel
+from hf_hiergnn.models.bart.attention import ZeroLinear
+from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
+from hf_hiergnn.models.bart.windows import encode_in_windows
+from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
+from hf_hiergnn.sentences.pooling import mean_by_sentence, spread_to_tokens
+from hf_hiergnn.sentences.tokens import SentenceFinder
+
+
+class HierGNNBartEncoder(CheckpointModel, BartEncoder):
+    config: HierGNNBartConfig
+
+    def __init__(self, config: HierGNNBartConfig) -> None:
+        super().__init__(config)
+        self.sentences = SentenceFinder(config.vocab_size)
+        self.graph = None
+        self.tokens_from_graph = None
+        if config.graph_layers:
+            self.graph = build_graph(config, config.d_model, config.graph_heads)
+            if not config.graph_attention:
+                self.tokens_from_graph = ZeroLinear(config.graph_width, config.d_model)
+        self.post_init()
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        sentence_ids: Tensor | None = None,
+        **kwargs: Any,
+    ) -> GraphEncoderOutput | tuple[Any, ...]:
+        as_tuple = kwargs.pop("return_dict", True) is False
+        encode = partial(super().forward, return_dict=True, **kwargs)
+        if input_ids is not None and input_ids.shape[1] > self.config.max_position_embeddings:
+            sentence_ids = self.sentences(input_ids, attention_mask, sentence_ids)
+            states = encode_in_windows(
+                lambda ids, mask: encode(ids, mask)[0], self.config, input_ids, sentence_ids
+            )
+            tokens = BaseModelOutput(last_hidden_state=states)
+        else:
+            tokens = encode(input_ids, attention_mask, inputs_embeds)
+        output = self.add_graph(tokens, input_ids, attention_mask, sentence_ids)
+        return output.to_tuple() if as_tuple else output
+
+    def add_graph(
+        self,
+        tokens: BaseModelOutput,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        sentence_ids: Tensor | None = None,
+    ) -> GraphEncoderOutput:
+        if self.graph is None:
+            return GraphEncoderOutput(**tokens)
+        states = tokens.last_hidden_state
+        sentence_ids = self.sentences(input_ids, attention_mask, sentence_ids)
+        sentences, mask = mean_by_sentence(states, sentence_ids)
+        nodes, trees = self.graph(sentences, mask)
+        if self.tokens_from_graph is not None:
+            states = states + spread_to_tokens(self.tokens_from_graph(nodes), sentence_ids)
+        return GraphEncoderOutput(
+            **{**tokens, "last_hidden_state": states},
+            sentence_ids=sentence_ids,
+            nodes=nodes,
+            sentence_mask=mask,
+            trees=trees,
+        )

@@ -1,0 +1,163 @@
+"""HierGNN-BART (Qiu and Cohen, 2022)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import BartForConditionalGeneration, BartModel, BartPreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+from transformers.models.bart.modeling_bart import BartScaledWordEmbedding
+from transformers.utils import can_return_tuple
+
+from hf_hiergnn.compat import CACHE, pop_cache
+from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
+from hf_hiergnn.models.bart.decoder import HierGNNBartDecoder
+from hf_hiergnn.models.bart.encoder import HierGNNBartEncoder
+from hf_hiergnn.models.graph_outputs import (
+    GraphEncoderOutput,
+    GraphSeq2SeqOutput,
+    graph_fields,
+    per_label,
+    refuse_missing_decoder_inputs,
+    summed_cross_entropy,
+)
+from hf_hiergnn.models.sentence_aware import SentenceAwareModel
+
+
+class HierGNNBartModel(BartModel):
+    """The encoder and decoder under BART's names, so that its checkpoints load."""
+
+    config: HierGNNBartConfig
+
+    def __init__(self, config: HierGNNBartConfig) -> None:
+        # BartModel's constructor would build a stock encoder and decoder first.
+        BartPreTrainedModel.__init__(self, config)
+        scale = config.d_model**0.5 if config.scale_embedding else 1.0
+        self.shared = BartScaledWordEmbedding(
+            config.vocab_size, config.d_model, config.pad_token_id, scale
+        )
+        self.encoder = HierGNNBartEncoder(config)
+        self.decoder = HierGNNBartDecoder(config)
+        self.post_init()
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        decoder_input_ids: Tensor | None = None,
+        decoder_attention_mask: Tensor | None = None,
+        encoder_outputs: Any = None,
+        inputs_embeds: Tensor | None = None,
+        decoder_inputs_embeds: Tensor | None = None,
+        use_cache: bool | None = None,
+        sentence_ids: Tensor | None = None,
+        **kwargs: Any,
+    ) -> tuple[GraphEncoderOutput, Any]:
+        cache = pop_cache(kwargs)
+        encoded = encoder_outputs
+        if encoded is None:
+            encoded = self.encoder(input_ids, attention_mask, inputs_embeds, sentence_ids, **kwargs)
+        elif not isinstance(encoded, GraphEncoderOutput):
+            tokens = BaseModelOutput(last_hidden_state=encoded[0])
+            encoded = self.encoder.add_graph(tokens, input_ids, attention_mask, sentence_ids)
+        decoded = self.decoder(
+            decoder_input_ids,
+            decoder_attention_mask,
+            encoded,
+            attention_mask,
+            inputs_embeds=decoder_inputs_embeds,
+            use_cache=use_cache,
+            return_dict=True,
+            **{CACHE: cache},
+            **kwargs,
+        )
+        return encoded, decoded
+
+
+class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditionalGeneration):
+    """BART with a latent tree over the source's sentences.
+
+    `from_pretrained` also takes any plain BART checkpoint, and then gives that checkpoint's
+    logits until the graph is trained.
+    """
+
+    config: HierGNNBartConfig
+    accepts_loss_kwargs = True
+    _keys_to_ignore_on_load_missing = ["final_logits_bias", "sentences.flags"]
+    _no_split_modules = ["BartEncoderLayer", "HierGNNBartDecoderLayer", "HierGNN"]
+    _supports_flash_attn = False
+    _supports_flex_attn = False
+    _can_compile_fullgraph = False
+
+    def __init__(self, config: HierGNNBartConfig) -> None:
+        config.check_graph()
+        BartPreTrainedModel.__init__(self, config)
+        self.model = HierGNNBartModel(config)
+        self.final_logits_bias = nn.Buffer(torch.zeros(1, config.vocab_size))
+        self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=False)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        decoder_input_ids: Tensor | None = None,
+        decoder_attention_mask: Tensor | None = None,
+        encoder_outputs: Any = None,
+        cache: Any = None,
+        inputs_embeds: Tensor | None = None,
+        decoder_inputs_embeds: Tensor | None = None,
+        labels: Tensor | None = None,
+        use_cache: bool | None = None,
+        sentence_ids: Tensor | None = None,
+        output_graph: bool = False,
+        num_items_in_batch: Tensor | int | None = None,
+        **kwargs: Any,
+    ) -> GraphSeq2SeqOutput:
+        """BART's `forward`, with two more options.
+
+        Args:
+            sentence_ids: `[batch, tokens]`, each token's sentence counted from 0. By default the
+                model finds the sentences itself.
+            output_graph: Also return the edge and root marginals.
+        """
+        if labels is not None:
+            use_cache = False
+        if decoder_input_ids is None and decoder_inputs_embeds is None:
+            # Stock BART falls back on the source, which is right for mask filling alone.
+            targets = input_ids if labels is None and not self.training else labels
+            if targets is None:
+                refuse_missing_decoder_inputs()
+            decoder_input_ids = self.prepare_decoder_input_ids_from_labels(targets)
+
+        encoded, decoded = self.model(
+            input_ids,
+            attention_mask,
+            decoder_input_ids,
+            decoder_attention_mask,
+            encoder_outputs,
+            inputs_embeds,
+            decoder_inputs_embeds,
+            use_cache,
+            sentence_ids,
+            cache=cache,
+            **kwargs,
+        )
+        logits = self.lm_head(decoded.last_hidden_state)
+        logits = logits + self.final_logits_bias.to(logits.device)
+        loss = None
+        if labels is not None:
+            loss = per_label(summed_cross_entropy(logits, labels), labels, num_items_in_batch)
+        return GraphSeq2SeqOutput(
+            loss=loss,
+            logits=logits,
+            decoder_hidden_states=decoded.hidden_states,
+            decoder_attentions=decoded.attentions,
+            cross_attentions=decoded.cross_attentions,
+            encoder_last_hidden_state=encoded.last_hidden_state,
+            encoder_hidden_states=encoded.hidden_states,
+            encoder_attentions=encoded.attentions,
+            **{CACHE: decoded.get(CACHE)},
+            **(graph_fields(encoded) if output_graph else {}),
+        )

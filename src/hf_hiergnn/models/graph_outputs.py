@@ -1,0 +1,78 @@
+"""What both HierGNN families return, and the losses and checks that go with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
+
+from hf_hiergnn.graph.tree import Tree
+
+IGNORED_LABEL = -100
+
+
+@dataclass
+class GraphEncoderOutput(BaseModelOutput):
+    """Token states with the graph over them. `generate` keeps one row a document."""
+
+    sentence_ids: Tensor | None = None  # [batch, tokens]
+    nodes: Tensor | None = None  # [batch, sentences, graph_dim]
+    sentence_mask: Tensor | None = None  # [batch, sentences]
+    trees: tuple[Tree, ...] | None = None
+
+
+@dataclass
+class GraphSeq2SeqOutput(Seq2SeqLMOutput):
+    """The stock fields and, with `output_graph=True`, those below."""
+
+    edge_marginals: Tensor | None = None  # [batch, graph_layers, parent, child]
+    root_marginals: Tensor | None = None  # [batch, graph_layers, sentences]
+    sentence_ids: Tensor | None = None  # [batch, tokens], -1 for padding
+    graph_sparsity: Tensor | None = None  # [graph_layers, 2]: shares of zero edges and roots
+
+
+def graph_fields(encoded: GraphEncoderOutput) -> dict[str, Any]:
+    if not encoded.trees:
+        return {}
+    return {
+        "edge_marginals": torch.stack([tree.edge_marginals() for tree in encoded.trees], 1),
+        "root_marginals": torch.stack([tree.root_marginals() for tree in encoded.trees], 1),
+        "sentence_ids": encoded.sentence_ids,
+        "graph_sparsity": torch.stack([tree.sparsity for tree in encoded.trees]),
+    }
+
+
+def per_label(total: Tensor, labels: Tensor, num_items_in_batch: Tensor | int | None) -> Tensor:
+    """Divide a summed loss by the labels of the whole update, when the trainer has counted them."""
+    count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
+    return total / torch.as_tensor(count, device=total.device).clamp(min=1)
+
+
+def summed_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    return nn.functional.cross_entropy(
+        logits.flatten(0, 1),
+        labels.to(logits.device).flatten(),
+        reduction="sum",
+        label_smoothing=smoothing,
+    )
+
+
+def refuse_missing_decoder_inputs() -> None:
+    raise ValueError(
+        "Training needs labels or decoder_input_ids, and got neither. Label smoothing removes the "
+        "labels, so give the collator the model: DataCollatorForSeq2Seq(tokenizer, model=model)."
+    )
+
+
+def expand_decoder_side(
+    expand_size: int, input_ids: Tensor | None, model_kwargs: dict[str, Any]
+) -> tuple[Tensor | None, dict[str, Any]]:
+    """Repeat a document's decoder inputs for each beam, and leave its encoding single."""
+    for name, value in model_kwargs.items():
+        if name.startswith("decoder_") and isinstance(value, Tensor):
+            model_kwargs[name] = value.repeat_interleave(expand_size, dim=0)
+    if input_ids is not None:
+        input_ids = input_ids.repeat_interleave(expand_size, dim=0)
+    return input_ids, model_kwargs

@@ -1,0 +1,1 @@
+"""HierGNN on the pointer-generator."""
