@@ -1,0 +1,1 @@
+"""Running models on text: the pipeline, the bundled models and explanations."""

@@ -1,0 +1,60 @@
+"""How long each summary may be, and how it ends."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig, LogitsProcessor
+
+from hf_hiergnn.sentences.rules import ends_a_sentence
+from hf_hiergnn.sentences.text import sentence_spans
+
+
+class Lengths(NamedTuple):
+    """In tokens, counted as `generate` counts them."""
+
+    least: int
+    most: int
+
+
+def lengths_for(source_tokens: int, config: GenerationConfig, minimum_asked: bool) -> Lengths:
+    """A minimum that the user did not ask for yields to a short source, which caps the summary."""
+    least, most = config.min_length, config.max_length
+    if not minimum_asked:
+        least = min(least, source_tokens // 2)
+    if least <= source_tokens:
+        most = min(most, source_tokens + 1)
+    return Lengths(least, most)
+
+
+class LengthsByDocument(LogitsProcessor):
+    """`generate` has one minimum and one maximum, so a batch would change a short text's summary."""
+
+    def __init__(
+        self, lengths: list[Lengths], config: GenerationConfig, device: torch.device
+    ) -> None:
+        self.least, self.most = torch.tensor(lengths, device=device).T[..., None, None]
+        self.ends = torch.tensor(config.eos_token_id, device=device).flatten()
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        length = input_ids.shape[1]
+        by_document = scores.view(len(self.least), -1, scores.shape[-1])
+        must_end = length >= self.most - 1
+        ends = by_document[..., self.ends].masked_fill(length < self.least, -torch.inf)
+        by_document = by_document.masked_fill(must_end, -torch.inf)
+        by_document[..., self.ends] = ends.masked_fill(must_end, 0)
+        return by_document.view(scores.shape)
+
+
+def without_unfinished_sentence(text: str) -> str:
+    """Empty where not even one sentence is finished."""
+    # Only with a word after it does "Dr." show that it ends no sentence.
+    ends = [end for _, end in sentence_spans(text.rstrip() + " Smith")[:-1]]
+    return text[: max((end for end in ends if ends_a_sentence(text[:end])), default=0)]
+
+
+def shortest_prefix(ids: list[int], suffices: Callable[[list[int]], bool]) -> list[int]:
+    """All of `ids` where no prefix suffices."""
+    return ids[: bisect_left(range(len(ids)), True, key=lambda count: suffices(ids[:count]))]

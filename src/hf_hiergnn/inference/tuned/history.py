@@ -1,0 +1,68 @@
+"""The decoder's self-attention cache."""
+
+import torch
+from torch import Tensor
+
+from hf_hiergnn.inference.tuned.memory import Memory
+from hf_hiergnn.models.bart.attention import padding_bias
+
+_STEPS_OF_ROOM = 16
+
+
+class History:
+    """Every beam's keys and values, appended to one list a document and never reordered.
+
+    A mask says which entries are a beam's own past, so following a beam to its parent moves one
+    row of that mask, and a prefix that beams share is held and read once.
+    """
+
+    def __init__(self, layers: int, heads: int, beams: int, tokens: Tensor) -> None:
+        documents, _, width = tokens.shape
+        self.beams = beams
+        # A layer's entries: [keys or values, documents, heads, capacity, head width].
+        self.entries = [tokens.new_empty(2, documents, heads, 0, width // heads)] * layers
+        self.ancestry = tokens.new_zeros(documents, beams, 0)
+        self.sequences = tokens.new_zeros(documents, beams, 0, dtype=torch.long)
+        self.own_entry = padding_bias(torch.eye(beams, device=tokens.device), tokens.dtype)[:, 0, 0]
+
+    def advance(self, sequences: Tensor) -> None:
+        """Each of [documents, beams, length] is one of the last step's, with one more token."""
+        same_prefix = (sequences[:, :, None, :-1] == self.sequences[:, None]).all(-1)
+        parents = same_prefix.to(torch.uint8).argmax(-1, keepdim=True)
+        self.ancestry = self.ancestry.take_along_dim(parents, dim=1)
+        if self.ancestry.shape[-1] + self.beams > self.entries[0].shape[3]:
+            self._make_room()
+        self.ancestry = torch.cat([self.ancestry, self.own_entry.expand(len(parents), -1, -1)], -1)
+        self.sequences = sequences.clone()
+
+    def append(self, layer: int, keys_and_values: Tensor) -> Memory:
+        """Add this step's [documents * beams, 2 * width]."""
+        entries, end = self.entries[layer], self.ancestry.shape[-1]
+        _, documents, heads, _, width = entries.shape
+        new = keys_and_values.view(documents, self.beams, 2, heads, width)
+        entries[:, :, :, end - self.beams : end] = new.permute(2, 0, 3, 1, 4)
+        keys, values = entries[:, :, :, :end]
+        return Memory(keys, values, self.ancestry[:, None])
+
+    def keep(self, documents: Tensor) -> None:
+        for layer, entries in enumerate(self.entries):
+            self.entries[layer] = entries[:, documents]
+        self.ancestry, self.sequences = self.ancestry[documents], self.sequences[documents]
+
+    def _make_room(self) -> None:
+        """Move to larger buffers, without the entries of beams that have died out."""
+        alive = (self.ancestry == 0).any(1)
+        order = alive.to(torch.uint8).argsort(dim=1, descending=True, stable=True)
+        if alive.device.type == "cpu":  # Counting on a GPU would wait for it.
+            order = order[:, : int(alive.sum(1).max())]
+        self.ancestry = self.ancestry.take_along_dim(order[:, None], dim=2)
+        _, documents, heads, capacity, width = self.entries[0].shape
+        spare = order.new_zeros(documents, _STEPS_OF_ROOM * self.beams)
+        rows = torch.arange(2 * documents * heads, device=order.device).view(2, documents, heads, 1)
+        picks = rows * capacity + torch.cat([order, spare], 1)[:, None]
+        for layer, entries in enumerate(self.entries):
+            if capacity:
+                moved = entries.reshape(-1, width).index_select(0, picks.flatten())
+                self.entries[layer] = moved.view(*picks.shape, width)
+            else:
+                self.entries[layer] = entries.new_empty(*picks.shape, width)
