@@ -1,0 +1,129 @@
+"""The scores of one system beside others, on the same rows."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from hf_hiergnn.documents.document import Document, Reading
+from hf_hiergnn.documents.opening import import_extra
+from hf_hiergnn.documents.tables import TABLE_READERS, table_ending
+from hf_hiergnn.evaluation.bootstrap import paired_interval
+from hf_hiergnn.evaluation.rouge import ROUGE_TYPES, RowScores, Tokenize, means, rouge_by_row
+
+
+def read_predictions(path: Path, examples: Sequence[Document]) -> list[str]:
+    """The summaries of `examples`, matched by id. A row with an error counts as empty."""
+    found: dict[str, deque[str]] = defaultdict(deque)
+    for row in TABLE_READERS[table_ending(path) or ".jsonl"](
+        path, Reading(text_column="summary_text")
+    ):
+        if isinstance(row, ValueError):
+            raise ValueError(f"{path}: {row}")
+        if "id" not in row or not row.keys() & {"summary_text", "error"}:
+            raise ValueError(f"{path}: each row needs an id and a summary_text.")
+        found[str(row["id"])].append(row.get("summary_text") or "")
+    summaries = []
+    for example in examples:
+        if not found[example.id]:
+            raise ValueError(
+                f"{path} has no row with the id {example.id!r}, so it covers other rows."
+            )
+        summaries.append(found[example.id].popleft())
+    return summaries
+
+
+def bertscore_by_row(predictions: list[str], references: list[str], model: str) -> RowScores:
+    """F1 out of 100. `model` is a name that `bert-score` knows, or `NAME:LAYER`."""
+    name, _, layer = (
+        model.rpartition(":") if model.rpartition(":")[2].isdigit() else (model, "", "")
+    )
+    scorer = import_extra("bert_score", "bertscore").BERTScorer(
+        name, int(layer) if layer else None, lang="en", rescale_with_baseline=not layer
+    )
+    written = [index for index, prediction in enumerate(predictions) if prediction.strip()]
+    scores = np.zeros(len(predictions))
+    if written:
+        pairs = ([texts[index] for index in written] for texts in (predictions, references))
+        scores[written] = 100 * scorer.score(*pairs)[2].numpy()
+    return {"bertscore": scores}
+
+
+def _overview(summaries: list[str], scores: RowScores) -> dict[str, Any]:
+    return means(scores) | {"mean_words": fmean(len(summary.split()) for summary in summaries)}
+
+
+def score_report(
+    predictions: list[str],
+    references: list[str],
+    others: dict[str, list[str]],
+    tokenizer: Tokenize | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Each comparison's `difference` is ours minus theirs, with its interval."""
+    ours = rouge_by_row(predictions, references, tokenizer)
+    comparisons = {}
+    for name, summaries in others.items():
+        theirs = rouge_by_row(summaries, references, tokenizer)
+        comparisons[name] = _overview(summaries, theirs) | {
+            "difference": {kind: paired_interval(ours[kind], theirs[kind], seed) for kind in ours},
+            "differing_summaries": sum(
+                one.split() != other.split()
+                for one, other in zip(predictions, summaries, strict=True)
+            ),
+        }
+    return _overview(predictions, ours) | {"rows": len(references), "comparisons": comparisons}
+
+
+def _with_interval(difference: dict[str, float]) -> str:
+    return "{mean:+.2f} [{low:+.2f}, {high:+.2f}]".format(**difference)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def score_table(scores: dict[str, Any]) -> str:
+    """What `score_report` returned, as Markdown."""
+    rows = [
+        [
+            name,
+            *(f"{system[kind]:.2f}" for kind in ROUGE_TYPES),
+            f"{system['mean_words']:.0f}",
+            _with_interval(system["difference"]["rouge1"]) if "difference" in system else "",
+        ]
+        for name, system in {"predictions": scores, **scores["comparisons"]}.items()
+    ]
+    return _table(
+        [f"{scores['rows']} rows", *ROUGE_TYPES, "words", "rouge1 gain over it [95%]"], rows
+    )
+
+
+def comparison_table(runs: dict[str, list[RowScores]]) -> str:
+    """Each system's mean and standard deviation over its seeds, and its gain over the first.
+
+    The interval resamples documents, whose scores are first averaged over the seeds.
+    """
+    kinds = ("rouge1", "rouge2", "rougeLsum")
+    by_seed = {
+        name: {kind: np.stack([run[kind] for run in seeds]) for kind in kinds}
+        for name, seeds in runs.items()
+    }
+    first = next(iter(by_seed.values()))["rouge1"]
+    rows = []
+    for name, scores in by_seed.items():
+        cells = [
+            f"{each.mean():.2f}" + (f" ± {each.mean(1).std(ddof=1):.2f}" if len(each) > 1 else "")
+            for each in scores.values()
+        ]
+        comparable = scores["rouge1"] is not first and scores["rouge1"].shape == first.shape
+        gain = (
+            _with_interval(paired_interval(scores["rouge1"].mean(0), first.mean(0)))
+            if comparable
+            else ""
+        )
+        rows.append([name, *cells, gain])
+    return _table(["recipe", *kinds, "rouge1 gain over the first [95%]"], rows)

@@ -1,0 +1,117 @@
+"""ROUGE by Google's `rouge-score`, as an `evaluate` metric that needs no network."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import datasets
+import evaluate
+import numpy as np
+from numpy.typing import NDArray
+from rouge_score.rouge_scorer import RougeScorer
+
+from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.sentences.words import rouge_words
+
+ROUGE_TYPES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+Tokenize = Callable[[str], list[str]]
+RowScores = dict[str, NDArray[np.float64]]
+
+_LETTER = re.compile(r"[^\W\d_]")
+_ASCII_LETTER = re.compile(r"[A-Za-z]")
+
+
+def _one_sentence_a_line(text: str) -> str:
+    return "\n".join(sentence for line in text.splitlines() for sentence in split_sentences(line))
+
+
+def _warn_of_dropped_letters(texts: Sequence[str]) -> None:
+    if any(2 * len(_ASCII_LETTER.findall(text)) < len(_LETTER.findall(text)) for text in texts):
+        warnings.warn(
+            "ROUGE's default tokenizer keeps only a-z and 0-9, and so drops most letters of these "
+            "texts. Pass tokenizer=, such as str.split or list, or use --rouge-tokenizer unicode.",
+            stacklevel=3,
+        )
+
+
+def rouge_by_row(
+    predictions: Sequence[str],
+    references: Sequence[str],
+    tokenizer: Tokenize | None = None,
+    use_stemmer: bool = True,
+) -> RowScores:
+    """F1 out of 100."""
+    if tokenizer is None:
+        _warn_of_dropped_letters([*predictions, *references])
+    tokenize = tokenizer or partial(rouge_words, stem=use_stemmer)
+    scorer = RougeScorer(ROUGE_TYPES[:3], tokenizer=SimpleNamespace(tokenize=tokenize))
+    by_sentence = RougeScorer(ROUGE_TYPES[3:], tokenizer=SimpleNamespace(tokenize=tokenize))
+    rows = [
+        scorer.score(*pair) | by_sentence.score(*map(_one_sentence_a_line, pair))
+        for pair in zip(references, predictions, strict=True)
+    ]
+    return {name: 100 * np.array([row[name].fmeasure for row in rows]) for name in ROUGE_TYPES}
+
+
+def means(scores: RowScores) -> dict[str, float]:
+    return {name: float(values.mean()) for name, values in scores.items()}
+
+
+class Rouge(evaluate.Metric):
+    """`Rouge().compute(predictions=..., references=...)` gives the mean F1s, out of 100.
+
+    Words are stemmed, and `rougeLsum`, which papers call ROUGE-L, compares sentence by sentence.
+    `tokenizer` is a function from a text to its words, for languages other than English.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"keep_in_memory": True, **kwargs})
+
+    def _info(self) -> evaluate.MetricInfo:
+        text = datasets.Value("string")
+        return evaluate.MetricInfo(
+            description="ROUGE-1, 2, L and Lsum",
+            citation="Lin, 2004",
+            features=datasets.Features({"predictions": text, "references": text}),
+        )
+
+    def _compute(
+        self,
+        predictions: Sequence[str],
+        references: Sequence[str],
+        tokenizer: Tokenize | None = None,
+        use_stemmer: bool = True,
+    ) -> dict[str, float]:
+        """The mean F1s, out of 100."""
+        return means(rouge_by_row(list(predictions), list(references), tokenizer, use_stemmer))
+
+
+def rouge_metrics(
+    tokenizer: Any, rows: int | None = None, sources: Sequence[str] | None = None, **options: Any
+) -> Callable[[Any], dict[str, float]]:
+    """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate`.
+
+    Args:
+        tokenizer: The model's tokenizer or processor.
+        rows: The length of the evaluation set. With several processes, the trainer repeats rows
+            to fill its last batch, and those are dropped.
+        sources: The texts of the evaluation set, for the pointer-generator's copied words.
+        options: As for `Rouge.compute`.
+    """
+
+    def decode(batch: NDArray) -> list[str]:
+        ids = [row[row >= 0].tolist() for row in batch[: len(sources) if sources else rows]]
+        return tokenizer.batch_decode(
+            ids, skip_special_tokens=True, **({"sources": sources} if sources else {})
+        )
+
+    def compute_metrics(prediction: Any) -> dict[str, float]:
+        generated = prediction.predictions
+        if isinstance(generated, tuple) or generated.ndim != 2:
+            raise ValueError("ROUGE needs generated summaries. Set predict_with_generate=True.")
+        return means(rouge_by_row(decode(generated), decode(prediction.label_ids), **options))
+
+    return compute_metrics
