@@ -1,0 +1,1 @@
+"""The `hiergnn` command, one file for each of its commands."""

@@ -1,0 +1,153 @@
+"""`hiergnn train`"""
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+from dataclasses import MISSING, fields
+from pathlib import Path
+from typing import Any
+
+import datasets
+import torch
+import yaml
+from transformers import HfArgumentParser, PreTrainedConfig, Seq2SeqTrainingArguments
+
+from hf_hiergnn.cli.arguments import Parser, dashed
+from hf_hiergnn.inference.bundled import BACKBONES, bundle_folder
+from hf_hiergnn.inference.generation_options import DECODING_OPTIONS
+from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
+from hf_hiergnn.training.options import TrainOptions
+from hf_hiergnn.training.recipes import as_arguments, read_recipe
+from hf_hiergnn.training.run import FAMILIES, Plan, train
+
+_DEFAULTS = {"save_total_limit": 2, "logging_steps": 50, "remove_unused_columns": False}
+
+
+class _TrainParser(HfArgumentParser):
+    error = Parser.error
+
+
+def _parser() -> _TrainParser:
+    parser = _TrainParser(
+        (TrainOptions, Seq2SeqTrainingArguments),
+        prog="hiergnn train",
+        usage="%(prog)s [RECIPE.yaml] --train-file FILE --output-dir FOLDER [options]",
+        description="Options override the recipe. Any field of the model's config is an option "
+        "too, such as --graph-layers 3. The same command resumes a run that was stopped.",
+        allow_abbrev=False,
+    )
+    for name, kind in DECODING_OPTIONS.items():
+        parser.add_argument(dashed(f"--{name}"), type=kind, help="Saved as the model's default.")
+    return parser
+
+
+def split_recipe(argv: list[str]) -> tuple[dict[str, Any], list[str]]:
+    if argv and not argv[0].startswith("-"):
+        return read_recipe(Path(argv[0])), argv[1:]
+    return {"evaluation": {}}, argv
+
+
+def plan_of(argv: list[str]) -> Plan:
+    recipe, given = split_recipe(argv)
+    recipe.pop("evaluation")
+    given = [dashed(each) for each in as_arguments(recipe) + given]
+    chosen, _ = _parser().parse_known_args(given)
+    if chosen.output_dir is None:
+        raise ValueError("Give --output-dir.")
+    architecture = chosen.architecture or _architecture_of(chosen.model, chosen.model_revision)
+    defaults = _DEFAULTS | FAMILIES[architecture].defaults | {"architecture": architecture}
+    defaults |= {
+        "dataloader_pin_memory": torch.cuda.is_available(),
+        "use_cpu": not torch.accelerator.is_available(),
+    }
+    parsed, rest = _parser().parse_known_args(
+        [dashed(each) for each in as_arguments(defaults)] + given
+    )
+    overrides = _config_overrides(rest, architecture)
+    options, arguments = (
+        _filled(kind, parsed) for kind in (TrainOptions, Seq2SeqTrainingArguments)
+    )
+    decoding = {
+        name: value for name in DECODING_OPTIONS if (value := getattr(parsed, name)) is not None
+    }
+    plan = Plan(options, arguments, overrides, decoding)
+    _check(plan, asked_to_cache=chosen.cache_encodings)
+    return plan
+
+
+def _filled(kind: Any, parsed: argparse.Namespace) -> Any:
+    return kind(**{field.name: getattr(parsed, field.name) for field in fields(kind) if field.init})
+
+
+def _architecture_of(model: str | None, revision: str | None) -> str:
+    if model is None:
+        return "bart"
+    place = bundle_folder(model) if model in BACKBONES else model
+    kind = PreTrainedConfig.get_config_dict(place, revision=revision)[0].get("model_type")
+    if kind in (*BACKBONE_TYPES, "attn-gcn"):
+        return "attn-gcn"
+    return "pointer" if kind == "hiergnn-pointer" else "bart"
+
+
+def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]:
+    config_class = FAMILIES[architecture].config_class()
+    known = {
+        field.name: field.default for field in fields(config_class) if field.default is not MISSING
+    }
+    words = [part for each in arguments for part in each.split("=", 1)]
+    overrides: dict[str, Any] = {}
+    while words:
+        option = words.pop(0)
+        name = option.removeprefix("--").replace("-", "_")
+        if not option.startswith("--") or name not in known:
+            raise ValueError(
+                f"Unknown option {name}: neither `hiergnn train` nor a {architecture} config has it."
+            )
+        text = words.pop(0) if words and not words[0].startswith("--") else "true"
+        try:
+            overrides[name] = (
+                float(text) if isinstance(known[name], float) else yaml.safe_load(text)
+            )
+        except (ValueError, yaml.YAMLError):
+            raise ValueError(f"{text!r} is not a value for {name}.") from None
+    # A field that depends on the checkpoint, such as `graph_layer`, is checked again on loading.
+    try:
+        config_class(**{name: value for name, value in overrides.items() if name != "graph_layer"})
+    except Exception as error:  # transformers' own validation has its own error types.
+        raise ValueError(str(error)) from None
+    return overrides
+
+
+def _check(plan: Plan, asked_to_cache: bool | None) -> None:
+    options, arguments = plan.options, plan.arguments
+    extractive = options.architecture == "attn-gcn"
+    if not options.freeze_backbone and not asked_to_cache:
+        options.cache_encodings = False
+    problems = {
+        "--cache-encodings needs --freeze-backbone.": options.cache_encodings
+        and not options.freeze_backbone,
+        "A pointer-generator has no encodings to cache.": options.cache_encodings
+        and options.architecture == "pointer",
+        "--coverage-steps is for the pointer-generator.": options.coverage_steps
+        and options.architecture != "pointer",
+        "--label-column is for attn-gcn.": options.label_column and not extractive,
+        "attn-gcn takes no label smoothing, root loss or decoding options.": extractive
+        and (
+            arguments.label_smoothing_factor
+            or arguments.predict_with_generate
+            or options.root_loss_weight
+            or plan.decoding
+        ),
+    }
+    for problem, holds in problems.items():
+        if holds:
+            raise ValueError(problem)
+
+
+def main(argv: list[str]) -> int:
+    plan = plan_of(argv)
+    if plan.arguments.disable_tqdm:
+        datasets.disable_progress_bars()
+    with redirect_stdout(sys.stderr):
+        train(plan)
+    return 0

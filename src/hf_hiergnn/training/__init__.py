@@ -1,0 +1,1 @@
+"""What `hiergnn train` does: recipes, data, and a trainer for each family."""

@@ -1,0 +1,83 @@
+"""What `hiergnn train` needs to know of a model family."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import datasets
+from torch import nn
+from transformers import PreTrainedConfig, PreTrainedModel, Seq2SeqTrainingArguments
+
+from hf_hiergnn.inference.bundled import BACKBONES, load_bundled
+from hf_hiergnn.inference.identity import weights_fingerprint
+from hf_hiergnn.inference.loading import load_preprocessor
+from hf_hiergnn.models.sentence_aware import load_tokenizer
+from hf_hiergnn.training.options import TrainOptions
+
+
+class Family(ABC):
+    """Builds the model, and turns rows into its inputs."""
+
+    model_class: ClassVar[type[PreTrainedModel]]
+    # For options that neither a recipe nor the command line gives.
+    defaults: ClassVar[dict[str, Any]]
+
+    def __init__(
+        self,
+        options: TrainOptions,
+        arguments: Seq2SeqTrainingArguments,
+        overrides: dict[str, Any],
+        rows: datasets.Dataset,
+    ) -> None:
+        self.options, self.arguments = options, arguments
+        self.model, self.preprocessor = self.build(overrides, rows)
+        if options.freeze_backbone:
+            _freeze_backbone(self.model)
+
+    @classmethod
+    def config_class(cls) -> type[PreTrainedConfig]:
+        return cls.model_class.config_class
+
+    def build(
+        self, overrides: dict[str, Any], rows: datasets.Dataset
+    ) -> tuple[PreTrainedModel, Any]:
+        name, revision = str(self.options.model), self.options.model_revision
+        if name in BACKBONES:
+            if overrides:
+                raise ValueError(
+                    f"{name} has trained weights, so its {next(iter(overrides))} is fixed."
+                )
+            return load_bundled(name)
+        hub = {"revision": revision} if revision else {}
+        # Small updates vanish in half precision, so a checkpoint saved in it trains in float32.
+        model = self.model_class.from_pretrained(name, dtype="float32", **hub, **overrides)
+        return model, load_preprocessor(model, load_tokenizer(name, **hub))
+
+    @abstractmethod
+    def prepare(self, rows: datasets.Dataset, for_training: bool) -> datasets.Dataset: ...
+
+    @abstractmethod
+    def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]: ...
+
+    def compute_metrics(self, validation_rows: datasets.Dataset) -> Any:
+        return None
+
+    def backbone_fingerprint(self) -> list[Any]:
+        """What cached encodings depend on, besides their inputs."""
+        named = self.model.named_parameters()
+        weights = [weight for name, weight in named if self.model.is_backbone_weight(name)]
+        return [weights_fingerprint(weights), self.arguments.bf16]
+
+
+def _freeze_backbone(model: PreTrainedModel) -> None:
+    """Its dropout goes too, so that cached and fresh encodings agree. The config keeps its own."""
+    for name, parameter in model.named_parameters():
+        parameter.requires_grad = not model.is_backbone_weight(name)
+    if not any(parameter.requires_grad for parameter in model.parameters()):
+        raise ValueError("With --freeze-backbone and no graph there is nothing to train.")
+    for name, module in model.named_modules():
+        if model.is_backbone_weight(f"{name}.dropout"):
+            if isinstance(module, nn.Dropout):
+                module.p = 0.0
+            for rate in ("dropout", "activation_dropout"):
+                if isinstance(getattr(module, rate, None), float):
+                    setattr(module, rate, 0.0)

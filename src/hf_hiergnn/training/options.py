@@ -1,0 +1,68 @@
+"""The options of `hiergnn train`, beyond those of `Seq2SeqTrainingArguments`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from hf_hiergnn.documents.document import Reading
+from hf_hiergnn.documents.examples import Examples
+
+
+def _option(default: Any, text: str, *aliases: str) -> Any:
+    return field(default=default, metadata={"help": text, "aliases": list(aliases)})
+
+
+@dataclass
+class TrainOptions:
+    architecture: Literal["bart", "pointer", "attn-gcn"] = _option(
+        None, "By default that of --model, or else bart."
+    )
+    model: str | None = _option(
+        None,
+        "Where to start: a bundled name, a folder or a Hub id.",
+        "--model_name_or_path",
+        "--model-name-or-path",
+    )
+    model_revision: str | None = _option(None, "A branch, tag or commit of --model.")
+
+    train_file: list[str] | None = _option(None, "Tables of texts and summaries.")
+    validation_file: list[str] | None = _option(None, "Tables to evaluate on.")
+    dataset_name: str | None = _option(None, "A Hub data set, used where no --train-file is given.")
+    dataset_config_name: str | None = _option(None, "Its configuration.")
+    text_column: str | None = _option(None, "By default article, document or text.")
+    summary_column: str | None = _option(None, "By default summary, highlights or abstract.")
+    label_column: str | None = _option(None, "attn-gcn: a list of 0 or 1 for each sentence.")
+    sheet: str | None = _option(None, "The sheet of an Excel file.")
+    encoding: str = _option("utf-8", "The encoding of text files.")
+    max_train_samples: int | None = _option(None, "Use only the first rows.")
+    max_eval_samples: int | None = _option(None, "Use only the first validation rows.")
+    min_words: int | None = _option(None, "Skip shorter texts.")
+    max_words: int | None = _option(None, "Skip longer texts.")
+    max_source_length: int | None = _option(None, "Cut texts here, in tokens.")
+    max_target_length: int | None = _option(None, "Cut summaries here, in tokens.")
+    cache_dir: str | None = _option(None, "Where prepared data is kept.")
+
+    global_batch_size: int | None = _option(None, "Rows in an update, whatever the processes.")
+    freeze_backbone: bool | None = _option(None, "Train only the graph, or the extractive head.")
+    cache_encodings: bool | None = _option(None, "Run a frozen encoder once, and keep it on disk.")
+    graph_learning_rate: float | None = _option(None, "For the graph, or the extractive head.")
+    root_loss_weight: float = _option(0.0, "Of a loss that ties roots to oracle sentences.")
+    oracle: Literal["rouge2", "rouge1+rouge2"] = _option("rouge1+rouge2", "What labels maximise.")
+    oracle_sentences: int = _option(3, "The most sentences that the oracle chooses.")
+    coverage_steps: int = _option(0, "pointer: the last steps, which train with coverage.")
+
+    def examples(self, split: str) -> Examples | None:
+        """Local files replace the Hub data set as a whole, so that the two never mix."""
+        files = self.train_file if split == "train" else self.validation_file
+        if not files and (self.train_file or not self.dataset_name):
+            return None
+        reading = Reading(
+            encoding=self.encoding,
+            sheet=self.sheet,
+            text_column=self.text_column,
+            summary_column=self.summary_column,
+            needs_summary=self.label_column is None,
+            label_column=self.label_column,
+        )
+        return Examples(
+            tuple(files or ()), reading, split, self.dataset_name, self.dataset_config_name
+        )
