@@ -30,7 +30,8 @@ class Parser(argparse.ArgumentParser):
     """Every option can be spelt with dashes or underscores."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"allow_abbrev": False})
+        kwargs["allow_abbrev"] = False
+        super().__init__(*args, **kwargs)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         return super().parse_known_args([dashed(each) for each in args or []], namespace)

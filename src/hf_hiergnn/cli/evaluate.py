@@ -60,6 +60,8 @@ def _parser() -> Parser:
     group.add_argument(
         "--max-predict-samples", "--max-eval-samples", type=positive, help="use only the first rows"
     )
+    group.add_argument("--min-words", type=int, default=0, help="skip shorter texts")
+    group.add_argument("--max-words", type=int, default=sys.maxsize, help="skip longer texts")
     group = parser.add_argument_group("scores")
     group.add_argument(
         "--baselines", nargs="*", default=["lead-3", "oracle"], help="lead-N, lexrank-N or oracle-N"
@@ -97,14 +99,13 @@ def read_examples(arguments: argparse.Namespace) -> tuple[str, list[Document]]:
         arguments.dataset_config_name,
     )
     rows = list(islice(source, arguments.max_predict_samples))
-    examples = [row for row in rows if row.text and row.summary]
+    lengths = range(max(arguments.min_words, 1), arguments.max_words + 1)
+    examples = [row for row in rows if row.summary and len(row.text.split()) in lengths]
+    unfit = "rows with no text, no summary or a length outside --min-words and --max-words"
     if not examples:
-        raise ValueError(f"{source.name} holds only rows with no text or no summary.")
+        raise ValueError(f"{source.name} holds only {unfit}.")
     if skipped := len(rows) - len(examples):
-        print(
-            f"hiergnn: skipped {skipped} of {len(rows)} rows with no text or no summary.",
-            file=sys.stderr,
-        )
+        print(f"hiergnn: skipped {skipped} of {len(rows)} {unfit}.", file=sys.stderr)
     return source.name, examples
 
 

@@ -101,7 +101,7 @@ def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]
         name = option.removeprefix("--").replace("-", "_")
         if not option.startswith("--") or name not in known:
             raise ValueError(
-                f"Unknown option {name}: neither `hiergnn train` nor a {architecture} config has it."
+                f"Unknown option {name}: it is not for training or a {architecture} config."
             )
         text = words.pop(0) if words and not words[0].startswith("--") else "true"
         try:
@@ -121,6 +121,7 @@ def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]
 def _check(plan: Plan, asked_to_cache: bool | None) -> None:
     options, arguments = plan.options, plan.arguments
     extractive = options.architecture == "attn-gcn"
+    one_device = arguments.world_size == 1 and arguments.n_gpu <= 1
     if not options.freeze_backbone and not asked_to_cache:
         options.cache_encodings = False
     problems = {
@@ -130,6 +131,10 @@ def _check(plan: Plan, asked_to_cache: bool | None) -> None:
         and options.architecture == "pointer",
         "--coverage-steps is for the pointer-generator.": options.coverage_steps
         and options.architecture != "pointer",
+        "--root-steps needs --root-loss-weight, --cache-encodings and one device.": (
+            options.root_steps
+            and not (options.root_loss_weight and options.cache_encodings and one_device)
+        ),
         "--label-column is for attn-gcn.": options.label_column and not extractive,
         "attn-gcn takes no label smoothing, root loss or decoding options.": extractive
         and (

@@ -26,18 +26,17 @@ def _find(names: list[str], option: str, asked: str | None, usual: tuple[str, ..
     found = [name for name in names if plain(name) in wanted]
     if len(found) > 1 and found.count(asked or "") == 1:
         found = [str(asked)]
+    remedy = f"Name one with {option}."
     if len(found) > 1:
-        raise ValueError(
-            f"The columns {' and '.join(map(repr, found))} could both be meant. Name one with {option}."
-        )
+        both = " and ".join(map(repr, found))
+        raise ValueError(f"The columns {both} could both be meant. {remedy}")
     if not found:
         has = ", ".join(repr(name[:40]) for name in names if name) or "none"
-        raise ValueError(
-            f"No column is named {' or '.join(map(repr, wanted))}. The columns are {has}. Name one with {option}."
-        )
-    return (
-        plain(found[0]) if [plain(name) for name in names].count(plain(found[0])) == 1 else found[0]
-    )
+        sought = " or ".join(map(repr, wanted))
+        raise ValueError(f"No column is named {sought}. The columns are {has}. {remedy}")
+    # Later rows may spell it otherwise, so keep the exact name only where it tells two apart.
+    has_twin = [plain(name) for name in names].count(plain(found[0])) > 1
+    return found[0] if has_twin else plain(found[0])
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,8 @@ def _labelled(document: Document, text: Any, labels: Any) -> Document:
     if len(marks) != len(sentences) or not set(marks) <= {"0", "1"}:
         return replace(
             document,
-            error=f"Row {document.id} has {len(sentences)} sentences and {len(marks)} labels. It needs a "
-            "0 or 1 for each sentence. To use your own sentences, give the text as a list of them.",
+            error=f"Row {document.id} has {len(sentences)} sentences and {len(marks)} labels. It "
+            "needs a 0 or 1 for each. To use your own sentences, give the text as a list of them.",
         )
     summary = "\n".join(each for each, mark in zip(sentences, marks, strict=True) if mark == "1")
     return replace(

@@ -41,7 +41,8 @@ def import_extra(module: str, extra: str = "documents") -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f'This needs {error.name or module}. In your clone of hf-hiergnn, run: pip install ".[{extra}]"'
+            f"This needs {error.name or module}. In your clone of hf-hiergnn, run: "
+            f'pip install ".[{extra}]"'
         ) from None
 
 

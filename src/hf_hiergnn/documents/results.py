@@ -175,7 +175,8 @@ class ResultFile:
     def attempt(self, tickets: list[Ticket], change: int = 1) -> None:
         with self._journal:
             self._journal.executemany(
-                "INSERT INTO attempts VALUES (?1, ?2) ON CONFLICT (digest) DO UPDATE SET count = count + ?2",
+                "INSERT INTO attempts VALUES (?1, ?2) "
+                "ON CONFLICT (digest) DO UPDATE SET count = count + ?2",
                 [(ticket.digest, change) for ticket in tickets],
             )
 

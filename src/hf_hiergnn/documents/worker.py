@@ -52,7 +52,7 @@ class Worker:
             raise ValueError(f"Reading the file took more than {self._seconds:g} seconds.")
         if error is not None:
             raise ValueError(error)
-        return result
+        return str(result)
 
     def close(self) -> None:
         if self._process is not None:

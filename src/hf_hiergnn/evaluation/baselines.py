@@ -26,7 +26,7 @@ def lexrank(sentences: list[str]) -> list[float]:
 
 
 def baseline(name: str) -> Baseline:
-    """`lead`, `lexrank` or `oracle`, with a number of sentences, as in `lead-2`. The default is 3."""
+    """`lead`, `lexrank` or `oracle`, of 3 sentences or, as in `lead-2`, of a given number."""
     match = re.fullmatch(r"(lead|lexrank|oracle)(?:-?([1-9]\d*))?", name.lower())
     if match is None:
         raise ValueError(f"Unknown baseline {name!r}. Use lead-N, lexrank-N or oracle-N.")

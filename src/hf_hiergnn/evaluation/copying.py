@@ -30,7 +30,7 @@ def _sentences(text: str) -> list[Words]:
 
 
 def _copied_spans(source: list[Words], summary: Words) -> Iterator[tuple[int, int]]:
-    """The source sentence and length of each longest run that the source also has, left to right."""
+    """The source sentence and length of each longest run that the source also has."""
     places = defaultdict(list)
     for sentence, words in enumerate(source):
         for start, word in enumerate(words):

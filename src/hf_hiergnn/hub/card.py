@@ -10,7 +10,7 @@ from transformers import PreTrainedConfig
 _SCORES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _KINDS = {
     "hiergnn-bart": "HierGNN (Qiu and Cohen, 2022) on BART, an abstractive summarizer",
-    "hiergnn-pointer": "HierGNN (Qiu and Cohen, 2022) on a pointer-generator, an abstractive summarizer",
+    "hiergnn-pointer": "HierGNN (Qiu and Cohen, 2022) on a pointer-generator",
     "attn-gcn": "AttnGCN (Lin and Ma, 2021), an extractive summarizer",
 }
 _USE = """## Use
@@ -84,7 +84,8 @@ def _training(record: dict[str, Any]) -> str:
     start = (
         _literal(record["settings"]["model"]) if record["settings"]["model"] else "random weights"
     )
-    return f"## Training\n\nTrained from {start} on {record['rows']:,} rows of {_literal(record['data'])}."
+    data = f"{record['rows']:,} rows of {_literal(record['data'])}"
+    return f"## Training\n\nTrained from {start} on {data}."
 
 
 def _scores(scores: dict[str, Any] | None, test_data: str) -> str:

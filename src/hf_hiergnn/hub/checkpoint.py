@@ -12,7 +12,7 @@ STUB_MODULE = "hf_hiergnn_stub"
 
 # Inside `try`, the import is hidden from transformers' own check, whose advice to
 # "pip install hf_hiergnn" would fetch a stranger's package.
-_STUB = '''"""Points transformers at the installed hf_hiergnn package, which holds the model's code."""
+_STUB = '''"""Points transformers at the installed hf_hiergnn package, which holds the code."""
 
 try:
     from hf_hiergnn import {names}
@@ -71,7 +71,7 @@ class CheckpointConfig(PreTrainedConfig):
             stub = _STUB.format(names=", ".join(sorted(set(self.auto_classes.values()))))
             Path(save_directory, f"{STUB_MODULE}.py").write_text(stub, encoding="utf-8")
         else:
-            vars(self).pop("auto_map", None)
+            self.__dict__.pop("auto_map", None)
             self.config_subclass = type(self).__name__
         super().save_pretrained(save_directory, push_to_hub=push_to_hub, **kwargs)
 

@@ -89,17 +89,13 @@ class AbstractiveSummarizer:
         """Each document's summaries, as token ids without padding."""
         config, arguments = copy.deepcopy(options.config), dict(options.arguments)
         lengths = [self._lengths(excerpt, options) for excerpt in excerpts]
+        usual = Lengths(config.min_length, config.max_length)
+        if config.eos_token_id is not None and set(lengths) != {usual}:
+            own_lengths = LengthsByDocument(lengths, options.config, self.model.device)
+            processors = [*arguments.get("logits_processor", []), own_lengths]
+            arguments["logits_processor"] = LogitsProcessorList(processors)
         config.min_length = min(each.least for each in lengths)
         config.max_length = max(each.most for each in lengths)
-        if config.eos_token_id is not None and set(lengths) != {
-            (options.config.min_length, options.config.max_length)
-        }:
-            arguments["logits_processor"] = LogitsProcessorList(
-                [
-                    *arguments.get("logits_processor", []),
-                    LengthsByDocument(lengths, config, self.model.device),
-                ]
-            )
         sequences = options.runner.generate([each.ids for each in excerpts], config, arguments)
         ends = torch.tensor(-1 if config.eos_token_id is None else config.eos_token_id).flatten()
         return [

@@ -1,13 +1,12 @@
 """Models whose own weights ship in the wheel, over a pinned public backbone."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from transformers import (
     AutoConfig,
     AutoModel,
@@ -29,7 +28,7 @@ BACKBONES = {
         "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     ),
 }
-_WEIGHTS = "weights.safetensors"
+WEIGHTS_NAME = "weights.safetensors"
 
 
 def bundle_folder(name: str) -> Path:
@@ -66,7 +65,7 @@ def load_bundled(name: str, **kwargs: Any) -> tuple[PreTrainedModel, Any]:
     )
     with _without_report_of_missing_weights():
         model = family.from_pretrained(backbone, config=config, **kwargs)
-    weights = load_file(bundle_folder(name) / _WEIGHTS)
+    weights = load_file(bundle_folder(name) / WEIGHTS_NAME)
     if weights.keys() != own_weights(model).keys():
         raise ValueError(f"The weights of {name} do not fit its model. Install hf_hiergnn again.")
     model.load_state_dict(weights, strict=False)
@@ -86,17 +85,3 @@ def _without_report_of_missing_weights() -> Iterator[None]:
 def own_weights(model: PreTrainedModel) -> dict[str, torch.Tensor]:
     state = model.state_dict()
     return {name: state[name] for name in state if not model.is_backbone_weight(name)}
-
-
-def write_bundle(model: PreTrainedModel, name: str) -> None:
-    """Store what `model` adds to the backbone of the bundled model `name`, in half precision."""
-    folder = bundle_folder(name)
-    folder.mkdir(parents=True, exist_ok=True)
-    weights = {
-        key: (value.half() if value.is_floating_point() else value).contiguous()
-        for key, value in own_weights(model).items()
-    }
-    save_file(weights, folder / _WEIGHTS)
-    config = json.loads(model.config.to_json_string())
-    config.pop("auto_map", None)
-    (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")

@@ -1,6 +1,7 @@
 """Which source sentences matter, and which of them each summary sentence drew on."""
 
 from bisect import bisect_right
+from copy import deepcopy
 from itertools import pairwise
 from typing import Any
 
@@ -81,8 +82,8 @@ def _attention_between_sentences(
     spans: list[Span],
     summary: str,
 ) -> Tensor:
-    """[summary sentences, source sentences], from the decoder's attention as it writes `summary`."""
-    model = runner.model
+    """[summary sentences, source sentences], the decoder's attention as it writes `summary`."""
+    model = _returning_attention(runner.model)
     ids, offsets = vocabulary.encode_summary(summary, excerpt.text)
     room = getattr(model.config, "max_position_embeddings", len(ids))
     labels = torch.tensor([ids[:room]], device=model.device)
@@ -92,11 +93,6 @@ def _attention_between_sentences(
         output_attentions=True,
         use_cache=False,
     ).cross_attentions
-    if not layers or layers[0] is None:
-        raise ValueError(
-            "This model returns no attention weights, which explain=True needs. Load it with "
-            'model_kwargs={"attn_implementation": "eager"}.'
-        )
     # The last layers find the words to copy. Earlier ones spread their attention widely.
     weights = torch.stack([layer[0].float().mean(0) for layer in layers[-_LAYERS:]]).mean(0).cpu()
     summary_places = [end - 1 if end > start else None for start, end in offsets[:room]]
@@ -105,6 +101,15 @@ def _attention_between_sentences(
         @ weights
         @ _membership(excerpt.places, spans)
     )
+
+
+def _returning_attention(model: Any) -> Any:
+    """A stock model on SDPA returns no weights. Its eager twin shares its tensors."""
+    if getattr(model.config, "auto_classes", None) or model.config._attn_implementation == "eager":
+        return model
+    twin = deepcopy(model, {id(each): each for each in (*model.parameters(), *model.buffers())})
+    twin.set_attn_implementation("eager")
+    return twin
 
 
 def _membership(places: list[int | None], spans: list[Span]) -> Tensor:

@@ -27,7 +27,9 @@ def generation_settings(
     """The config, `generate`'s other arguments, and whether the caller set a minimum length."""
     options = {name: value for name, value in options.items() if value is not None}
     config = copy.deepcopy(options.pop("generation_config", None) or GenerationConfig())
-    arguments = config.update(**options)
+    arguments = {name: value for name, value in options.items() if not hasattr(config, name)}
+    # `update` would validate now, before the model's settings have filled the gaps.
+    vars(config).update({name: options[name] for name in options.keys() - arguments.keys()})
     # The decoder's start token counts towards a length, but is not a new token.
     for new, total in (("min_new_tokens", "min_length"), ("max_new_tokens", "max_length")):
         _count_start_token(config, new, total)
@@ -42,6 +44,7 @@ def generation_settings(
         if getattr(config, name, ...) is None:
             setattr(config, name, value)
     _reconcile(config, model, minimum_asked, maximum_asked)
+    config.validate()
     return config, arguments, minimum_asked
 
 
@@ -66,7 +69,8 @@ def _reconcile(
         raise ValueError(f"max_length must be from 2 to {positions}, not {config.max_length}.")
     if not 0 <= config.min_length <= config.max_length:
         raise ValueError(
-            f"min_length must be from 0 to max_length ({config.max_length}), not {config.min_length}."
+            f"min_length must be from 0 to max_length, {config.max_length}, "
+            f"not {config.min_length}."
         )
     if config.num_beams < 1:
         raise ValueError(f"num_beams must be at least 1, not {config.num_beams}.")

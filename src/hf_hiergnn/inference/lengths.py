@@ -30,18 +30,19 @@ def lengths_for(source_tokens: int, config: GenerationConfig, minimum_asked: boo
 
 
 class LengthsByDocument(LogitsProcessor):
-    """`generate` has one minimum and one maximum, so a batch would change a short text's summary."""
+    """`generate` has one minimum and one maximum, so a batch would change a short summary."""
 
     def __init__(
         self, lengths: list[Lengths], config: GenerationConfig, device: torch.device
     ) -> None:
         self.least, self.most = torch.tensor(lengths, device=device).T[..., None, None]
+        self.capped = self.most < config.max_length
         self.ends = torch.tensor(config.eos_token_id, device=device).flatten()
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         length = input_ids.shape[1]
         by_document = scores.view(len(self.least), -1, scores.shape[-1])
-        must_end = length >= self.most - 1
+        must_end = self.capped & (length >= self.most - 1)
         ends = by_document[..., self.ends].masked_fill(length < self.least, -torch.inf)
         by_document = by_document.masked_fill(must_end, -torch.inf)
         by_document[..., self.ends] = ends.masked_fill(must_end, 0)

@@ -13,7 +13,7 @@ def key_sentences(whole: Excerpt, limit: int) -> list[Span]:
     scores = centrality([whole.source[start:end] for start, end in spans])
     places = [place for place in whole.places if place is not None]
     room = limit - (len(whole.ids) - len(places))
-    chosen = []
+    chosen: list[Span] = []
     for index in sorted(range(len(spans)), key=lambda index: -scores[index]):
         cost = bisect_left(places, spans[index][1]) - bisect_left(places, spans[index][0])
         if cost <= room or not chosen:

@@ -62,7 +62,8 @@ class SummarizationPipeline(Pipeline):
         processor = None if tokenizer is preprocessor else preprocessor
         super().__init__(model, tokenizer, processor=processor, task=task, **kwargs)
 
-        self._mode_lock, self._calls, self._training_modules = threading.Lock(), 0, []
+        self._mode_lock, self._calls = threading.Lock(), 0
+        self._training_modules: list[torch.nn.Module] = []
         self._summarizer: Any
         if extractive:
             self._summarizer = ExtractiveSummarizer(model, preprocessor)
@@ -89,12 +90,11 @@ class SummarizationPipeline(Pipeline):
             return self._summarize([checked_text(inputs)], 1, given)[0]
         if isinstance(inputs, torch.utils.data.Dataset) or not isinstance(inputs, Sized):
             return self._stream(inputs, batch_size, given)
-        texts = [checked_text(item, f"Text {index}") for index, item in enumerate(inputs)]
-        results = self._summarize(texts, batch_size, given)
+        results = self._summarize(list(_checked_texts(inputs)), batch_size, given)
         return [each[0] for each in results] if all(len(each) == 1 for each in results) else results
 
     def _stream(self, inputs: Any, batch_size: int, given: dict[str, Any]) -> Iterator[Result]:
-        texts = (checked_text(item, f"Text {index}") for index, item in enumerate(inputs))
+        texts = _checked_texts(inputs)
         ahead = 1 if batch_size == 1 else batch_size * _BATCHES_SORTED_TOGETHER
         while chunk := list(islice(texts, ahead)):
             yield from self._summarize(chunk, batch_size, given)
@@ -141,11 +141,15 @@ class SummarizationPipeline(Pipeline):
                     module.training = True
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        """The base class would add `custom_pipelines`, which forces `trust_remote_code` on users."""
+        """The base class would add `custom_pipelines`, which needs `trust_remote_code`."""
         self.model.save_pretrained(save_directory, **kwargs)
         (self.tokenizer if self.processor is None else self.processor).save_pretrained(
             save_directory
         )
+
+
+def _checked_texts(inputs: Any) -> Iterator[str]:
+    return (checked_text(item, f"Text {index}") for index, item in enumerate(inputs))
 
 
 def _is_iterable(inputs: Any) -> bool:

@@ -1,7 +1,7 @@
 """What both HierGNN families return, and the losses and checks that go with it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, nn
@@ -59,7 +59,7 @@ def summed_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0)
     )
 
 
-def refuse_missing_decoder_inputs() -> None:
+def refuse_missing_decoder_inputs() -> NoReturn:
     raise ValueError(
         "Training needs labels or decoder_input_ids, and got neither. Label smoothing removes the "
         "labels, so give the collator the model: DataCollatorForSeq2Seq(tokenizer, model=model)."

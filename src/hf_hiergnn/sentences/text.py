@@ -11,7 +11,10 @@ from hf_hiergnn.sentences.rules import ABBREVIATIONS, CLOSERS, MAX_SENTENCE_WORD
 
 _SPACE = re.compile(r"\s")
 _CJK_STOP = re.compile(f"[。！？]+[{re.escape(CLOSERS)}]*")
+# nupunkt learnt from legal text, in which words such as "cold" abbreviate the names of reporters.
+_PLAIN_WORD_AND_STOP = re.compile(r" ([a-z]{3,24})\.(?= +[A-Z])")
 _LAST_WORD_BEFORE_DETACHED_STOP = re.compile(r"(\w+) \.$")
+_ALSO_SHORTENED = {"esp", "etc", "excl", "incl", "resp", "viz"}
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 # Text without spaces is capped too: a long run of characters counts as several words.
 _WORD = re.compile(r"\S{1,24}")
@@ -36,6 +39,8 @@ def _punctuated(block: str) -> Iterator[Span]:
     cuts = {0, len(block)}
     cuts.update(end for _, end in nupunkt.sentence_spans(block))
     cuts.update(stop.end() for stop in _CJK_STOP.finditer(block))
+    stops = _PLAIN_WORD_AND_STOP.finditer(block)
+    cuts.update(stop.end() for stop in stops if stop[1] not in ABBREVIATIONS | _ALSO_SHORTENED)
     for start, end in pairwise(sorted(cuts)):
         piece = block[start:end]
         if stripped := piece.strip():

@@ -125,7 +125,8 @@ def _checked(given: Tensor, input_ids: Tensor | None, attention_mask: Tensor | N
     for other in (input_ids, attention_mask):
         if other is not None and other.shape != given.shape:
             raise ValueError(
-                f"sentence_ids needs one entry a token: {list(other.shape)}, not {list(given.shape)}."
+                f"sentence_ids needs one entry a token: {list(other.shape)}, "
+                f"not {list(given.shape)}."
             )
     return given.long() if attention_mask is None else given.long().where(attention_mask > 0, -1)
 

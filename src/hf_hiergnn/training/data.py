@@ -47,15 +47,12 @@ def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> da
         raise error.__cause__ or error from None
 
     least, longest = options.min_words or 0, options.max_words or float("inf")
-    filters = {
-        "with no text or no summary": lambda row: bool(row["text"] and row["summary"]),
-        "outside --min-words and --max-words": lambda row: (
+    filters = {"with no text or no summary": lambda row: bool(row["text"] and row["summary"])}
+    if options.min_words or options.max_words:
+        filters["outside --min-words and --max-words"] = lambda row: (
             least <= len(row["text"].split()) <= longest
-        ),
-    }
-    for reason, keeps in list(filters.items())[
-        : 2 if options.min_words or options.max_words else 1
-    ]:
+        )
+    for reason, keeps in filters.items():
         key = _key(key, reason, least, longest)
         kept = read.filter(keeps, new_fingerprint=key, desc="Checking rows")
         if len(kept) < len(read):
@@ -79,7 +76,7 @@ def cached_map(
     title: str,
     keep_columns: bool = False,
 ) -> datasets.Dataset:
-    """The cache is keyed by the rows and by `depends_on`, which must name all that `function` uses."""
+    """Cached by the rows and by `depends_on`, which must name all that `function` uses."""
     return rows.map(
         function,
         remove_columns=None if keep_columns else rows.column_names,

@@ -58,9 +58,9 @@ def export(
 
 def _refuse_occupied(folder: Path, draft: Path) -> None:
     """Exporting the same weights again is allowed, so that a failed upload can be retried."""
-    if folder.exists() and any(folder.iterdir()):
-        if not filecmp.cmpfiles(folder, draft, [SAFE_WEIGHTS_NAME], shallow=False)[0]:
-            raise ValueError(f"{folder} is not empty. Name a new --output-dir.")
+    same = filecmp.cmpfiles(folder, draft, [SAFE_WEIGHTS_NAME], shallow=False)[0]
+    if folder.exists() and any(folder.iterdir()) and not same:
+        raise ValueError(f"{folder} is not empty. Name a new --output-dir.")
 
 
 def _push(folder: str, repo_id: str, private: bool | None) -> None:

@@ -14,7 +14,8 @@ from hf_hiergnn.training.data import cached_map, from_bytes, to_bytes
 from hf_hiergnn.training.family import Family
 
 _ENCODING_FIELDS = (
-    "window sentence_pooling interval_segments graph_layer graph_pooling graph_threshold graph_neighbours"
+    "window sentence_pooling interval_segments graph_layer graph_pooling "
+    "graph_threshold graph_neighbours"
 ).split()
 
 
@@ -66,7 +67,7 @@ class AttnGCNFamily(Family):
         inputs = (
             torch.tensor([example[name]], device=device) for name in ("input_ids", "sentence_ids")
         )
-        with plain_path("bfloat16" if self.arguments.bf16 else "float32", device):
+        with plain_path(self.options.cache_precision, device):
             vectors, edges = self.model.encode(*inputs)
         return {
             "sentence_vectors": to_bytes(vectors, torch.float32),

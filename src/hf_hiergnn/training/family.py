@@ -65,7 +65,7 @@ class Family(ABC):
         """What cached encodings depend on, besides their inputs."""
         named = self.model.named_parameters()
         weights = [weight for name, weight in named if self.model.is_backbone_weight(name)]
-        return [weights_fingerprint(weights), self.arguments.bf16]
+        return [weights_fingerprint(weights), self.options.cache_precision]
 
 
 def _freeze_backbone(model: PreTrainedModel) -> None:

@@ -140,7 +140,7 @@ class BartFamily(GenerativeFamily):
 
     @cached_property
     def _tuned_weights(self) -> TunedWeights:
-        return TunedWeights(self.model, "bfloat16" if self.arguments.bf16 else "float32")
+        return TunedWeights(self.model, self.options.cache_precision)
 
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
         batch = super().collate(features)

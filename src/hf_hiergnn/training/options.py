@@ -11,6 +11,11 @@ def _option(default: Any, text: str, *aliases: str) -> Any:
     return field(default=default, metadata={"help": text, "aliases": list(aliases)})
 
 
+def _switch(text: str) -> Any:
+    """Its default depends on the architecture. Named with no value, it is on."""
+    return field(default=None, metadata={"help": text, "nargs": "?", "const": True})
+
+
 @dataclass
 class TrainOptions:
     architecture: Literal["bart", "pointer", "attn-gcn"] = _option(
@@ -42,10 +47,14 @@ class TrainOptions:
     cache_dir: str | None = _option(None, "Where prepared data is kept.")
 
     global_batch_size: int | None = _option(None, "Rows in an update, whatever the processes.")
-    freeze_backbone: bool | None = _option(None, "Train only the graph, or the extractive head.")
-    cache_encodings: bool | None = _option(None, "Run a frozen encoder once, and keep it on disk.")
+    freeze_backbone: bool | None = _switch("Train only the graph, or the extractive head.")
+    cache_encodings: bool | None = _switch("Run a frozen encoder once, and keep it on disk.")
+    cache_precision: Literal["float32", "bfloat16", "int8"] = _option(
+        "float32", "Of that one run. int8 is for BART on a CPU."
+    )
     graph_learning_rate: float | None = _option(None, "For the graph, or the extractive head.")
     root_loss_weight: float = _option(0.0, "Of a loss that ties roots to oracle sentences.")
+    root_steps: int = _option(0, "The first steps, which train that loss alone, with no decoder.")
     oracle: Literal["rouge2", "rouge1+rouge2"] = _option("rouge1+rouge2", "What labels maximise.")
     oracle_sentences: int = _option(3, "The most sentences that the oracle chooses.")
     coverage_steps: int = _option(0, "pointer: the last steps, which train with coverage.")

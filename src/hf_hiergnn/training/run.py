@@ -26,7 +26,7 @@ FAMILIES: dict[str, type[Family]] = {
 # A resumed run may change anything else, such as its length or how often it saves.
 _FIXED_OPTIONS = (
     "architecture model_revision max_source_length max_target_length freeze_backbone "
-    "graph_learning_rate root_loss_weight oracle oracle_sentences"
+    "graph_learning_rate root_loss_weight root_steps oracle oracle_sentences"
 ).split()
 _FIXED_ARGUMENTS = ("seed", "learning_rate", "optim", "label_smoothing_factor")
 

@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import Seq2SeqTrainer
+from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.hub.card import write_card
-from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, per_label
+from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, graph_fields, per_label
 from hf_hiergnn.training.options import TrainOptions
 from hf_hiergnn.training.record import read_record
 
@@ -27,7 +28,7 @@ class GraphTrainer(Seq2SeqTrainer):
         self._measures: dict[str, list[Tensor]] = {}
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        is_new = self.optimizer is None  # type: ignore[has-type]
+        is_new = self.optimizer is None
         optimizer = super().create_optimizer(*args, **kwargs)
         if is_new and self.options.graph_learning_rate is not None:
             self._give_graph_its_own_groups(optimizer)
@@ -62,6 +63,8 @@ class GraphTrainer(Seq2SeqTrainer):
         return_outputs: bool = False,
         num_items_in_batch: Tensor | None = None,
     ) -> Any:
+        if model.training and self.state.global_step < self.options.root_steps:
+            return self._root_loss_alone(inputs, num_items_in_batch)
         inputs = dict(inputs)
         labels, oracle = inputs["labels"], inputs.pop("oracle", None)
         if watches_graph := model.training and getattr(self.model.config, "has_tree", False):
@@ -81,16 +84,31 @@ class GraphTrainer(Seq2SeqTrainer):
             edges, roots = outputs.graph_sparsity.view(-1, 2).mean(0)
             self._measure(edge_sparsity=edges, root_sparsity=roots)
         if oracle is not None:
-            by_document = root_loss(outputs.root_marginals, oracle)
-            self._measure(root_loss=by_document.mean())
-            # Weighted by its labels, a document counts the same however batches are divided.
-            weights = self.options.root_loss_weight * (labels != IGNORED_LABEL).sum(1)
-            extra = extra + (weights * by_document).sum()
+            extra = extra + self._summed_root_loss(outputs.root_marginals, oracle, labels)
         if isinstance(extra, Tensor):
             counts_all = self.args.average_tokens_across_devices and num_items_in_batch is not None
             scale = self.accelerator.num_processes if counts_all else 1
             loss = loss + scale * per_label(extra, labels, num_items_in_batch).mean()
         return (loss, outputs) if return_outputs else loss
+
+    def _root_loss_alone(self, inputs: dict[str, Any], labels_in_update: Tensor | None) -> Tensor:
+        """On cached encodings this costs far less than a step through the decoder."""
+        encoded = self.model.get_encoder().add_graph(
+            BaseModelOutput(*inputs["encoder_outputs"]),
+            inputs["input_ids"],
+            inputs["attention_mask"],
+        )
+        roots, labels = graph_fields(encoded)["root_marginals"], inputs["labels"]
+        total = self._summed_root_loss(roots, inputs["oracle"], labels)
+        return per_label(total, labels, labels_in_update)
+
+    def _summed_root_loss(self, roots: Tensor, oracle: Tensor, labels: Tensor) -> Tensor:
+        by_document = root_loss(roots, oracle)
+        self._measure(root_loss=by_document.mean())
+        # Weighted by its labels, a document counts the same however batches are divided.
+        return (
+            self.options.root_loss_weight * ((labels != IGNORED_LABEL).sum(1) * by_document).sum()
+        )
 
     def _measure(self, **values: Tensor) -> None:
         for name, value in values.items():

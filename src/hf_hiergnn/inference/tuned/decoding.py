@@ -66,7 +66,7 @@ class Decoding:
             state.keep(documents)
 
     def step(self, sequences: Tensor) -> Tensor:
-        """[documents, beams, length] -> the next token's logits, [documents * beams, vocabulary]."""
+        """[documents, beams, length] -> the next logits, [documents * beams, vocabulary]."""
         self.history.advance(sequences)
         embedded = self.decoder.embed_tokens(sequences[..., -1].flatten())
         positions = self.decoder.embed_positions

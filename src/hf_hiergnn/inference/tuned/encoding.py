@@ -40,7 +40,7 @@ def _encode_windows(encoder: Any, weights: TunedWeights, input_ids: Tensor, mask
     embedded = encoder.embed_tokens(input_ids) + encoder.embed_positions(input_ids)
     states = weights.encoder_norm(embedded.to(weights.dtype)).flatten(0, 1)
     bias = padding_bias(mask, weights.dtype) if batch > 1 else None
-    attend = torch.nn.functional.scaled_dot_product_attention
+    attend: Any = torch.nn.functional.scaled_dot_product_attention
     if weights.attends_in_bfloat16 and bias is None:
         attend = _attend_in_bfloat16
     for layer in weights.encoder:

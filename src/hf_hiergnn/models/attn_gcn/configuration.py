@@ -25,7 +25,7 @@ class AttnGCNConfig(CheckpointConfig):
         interval_segments: Alternate the segment id from sentence to sentence.
         graph_layer: The layer whose attention makes the graphs, counted from 0.
         graph_pooling: Attention between `"cls"` tokens, or summed over each `"sentence"`.
-            `"none"` makes no edges at all.
+        graph_edges: False leaves each sentence alone in the GCN: the control with no graph.
         graph_threshold: An edge needs this many times an even share of attention.
         graph_neighbours: Edges from each sentence to the most similar ones in other windows.
         gcn_dim: The width of the first GCN layer. The second has half of it.
@@ -52,6 +52,7 @@ class AttnGCNConfig(CheckpointConfig):
     interval_segments: bool = True
     graph_layer: int = 0
     graph_pooling: str = "cls"
+    graph_edges: bool = True
     graph_threshold: float = 1.0
     graph_neighbours: int = 2
     gcn_dim: int = 64
@@ -89,7 +90,8 @@ class AttnGCNConfig(CheckpointConfig):
         refuse_unknown_graph_fields(self)
         require_choice(self.backbone_config, "model_type", *BACKBONE_TYPES)
         require_choice(self, "sentence_pooling", "cls", "mean")
-        require_choice(self, "graph_pooling", "cls", "sentence", "none")
+        require_choice(self, "graph_pooling", "cls", "sentence")
+        require_choice(self, "graph_edges", True, False)
         for name in ("graph_layer", "graph_neighbours", "word_dim", "position_limit"):
             require_count(self, name, 0)
         for name in ("window_size", "gcn_dim", "readout_dim"):

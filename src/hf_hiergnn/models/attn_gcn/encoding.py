@@ -86,8 +86,6 @@ def _attention_edges(
     backbone: Any, config: AttnGCNConfig, states: Tensor, sentences: Tensor
 ) -> Tensor:
     """Undirected edges where attention passes the threshold, in each head."""
-    if config.graph_pooling == "none":
-        return sentences.new_zeros(0, 3)
     opens = _opens_sentence(sentences)
     count = int(sentences[-1]) + 1
     # [CLS] and [SEP] soak up attention, so a sum over whole sentences leaves them out.
@@ -110,7 +108,7 @@ def _attention_edges(
 @torch.no_grad()
 def _neighbour_edges(config: AttnGCNConfig, parts: list[_Part]) -> Tensor:
     """Attention never crosses windows, so similarity joins them, in every head's graph."""
-    if len(parts) == 1 or not config.graph_neighbours or config.graph_pooling == "none":
+    if len(parts) == 1 or not config.graph_neighbours:
         return parts[0].edges[:0]
     vectors = torch.cat([part.vectors for part in parts]).float()
     device, count = vectors.device, len(vectors)

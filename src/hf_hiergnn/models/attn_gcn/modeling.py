@@ -103,6 +103,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         """
         if sentence_vectors is None or edges is None:
             sentence_vectors, edges = self.encode(input_ids, sentence_ids)
+        if not self.config.graph_edges:
+            edges = edges[:, :0]
         embeddings = self.backbone.get_input_embeddings()
         logits, word_logits = self.head(
             sentence_vectors, edges, embeddings, input_ids, sentence_ids
@@ -112,7 +114,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         if labels is not None:
             if labels.shape != logits.shape:
                 raise ValueError(
-                    f"labels needs one entry a sentence: {list(logits.shape)}, not {list(labels.shape)}."
+                    f"labels needs one entry a sentence: {list(logits.shape)}, "
+                    f"not {list(labels.shape)}."
                 )
             labelled = labels != IGNORED_LABEL
             total = _summed_loss(logits[labelled], labels[labelled])

@@ -35,7 +35,7 @@ class AttnGCNProcessor(TextProcessor):
         return_tensors: str | None = None,
         **oracle_options: Any,
     ) -> BatchEncoding:
-        """One text or several. Given summaries, the oracle labels the sentences. Tensors are padded."""
+        """One text or several. Given summaries, the oracle gives labels. Tensors are padded."""
         texts = [text] if isinstance(text, str) else text
         targets = [text_target] * len(texts) if isinstance(text_target, str | None) else text_target
         rows = [

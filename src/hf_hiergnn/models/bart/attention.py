@@ -10,6 +10,8 @@ from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 
 # Keys and values of the source, by the attention module that projected them.
 Projections = dict[tuple[int, str], tuple[Tensor, Tensor]]
+# One number a head has much further to move than a matrix's entries, at the same learning rate.
+_STEERING_GAIN = 50
 
 
 class ZeroLinear(nn.Linear):
@@ -108,5 +110,5 @@ class GraphSelection(nn.Module):
         """Add each token's salience, [documents, tokens], to its scores, scaled for each head."""
         if self.steering is None or salience is None:
             return token_bias
-        pull = self.steering[:, None, None] * salience[:, None, None, :]
+        pull = _STEERING_GAIN * self.steering[:, None, None] * salience[:, None, None, :]
         return pull if token_bias is None else token_bias + pull

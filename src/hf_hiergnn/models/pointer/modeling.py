@@ -100,7 +100,9 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
                 refuse_missing_decoder_inputs()
             decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
         encoded = encoder_outputs or self.encoder(input_ids, attention_mask, sentence_ids)
-        state = cache or pop_cache(kwargs) or self.decoder.start(encoded, len(decoder_input_ids))
+        state: Any = (
+            cache or pop_cache(kwargs) or self.decoder.start(encoded, len(decoder_input_ids))
+        )
         decoded = self.decoder(self.encoder.embeddings(decoder_input_ids), encoded, state)
         logits = self._log_probabilities(decoded, encoded["source_ids"])
 
@@ -115,7 +117,7 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
             logits=logits,
             cross_attentions=(decoded.attention[:, None],) if output_attentions else None,
             encoder_last_hidden_state=encoded.last_hidden_state,
-            **{CACHE: state if use_cache and labels is None else None},
+            **({CACHE: state} if use_cache and labels is None else {}),
             **(graph_fields(encoded) if output_graph else {}),
         )
 

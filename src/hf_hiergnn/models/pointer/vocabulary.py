@@ -75,7 +75,7 @@ class CopyVocabulary(Vocabulary):
         counts = Counter(zip(slotted, words, strict=True))
         spellings = {id_: word for (id_, word), _ in reversed(counts.most_common())}
         words = [
-            spellings.get(id_) or self.backend.id_to_token(id_)
+            spellings.get(id_) or str(self.backend.id_to_token(id_))
             for id_ in ids
             if id_ > UNKNOWN_ID and (id_ in spellings or id_ < self.slot_ids.start)
         ]

@@ -1,0 +1,28 @@
+"""Store a trained checkpoint's own weights in the package: write_bundle.py NAME CHECKPOINT"""
+
+import json
+import sys
+
+from safetensors.torch import save_file
+
+from hf_hiergnn.inference.bundled import WEIGHTS_NAME, bundle_folder, own_weights
+from hf_hiergnn.inference.loading import load_model
+
+
+def write_bundle(name: str, checkpoint: str) -> None:
+    model, _ = load_model(checkpoint)
+    folder = bundle_folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    weights = {
+        key: (value.half() if value.is_floating_point() else value).contiguous()
+        for key, value in own_weights(model).items()
+    }
+    save_file(weights, folder / WEIGHTS_NAME)
+    config = json.loads(model.config.to_json_string())
+    del config["auto_map"]
+    config.get("backbone_config", {}).pop("_name_or_path", None)
+    (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    write_bundle(*sys.argv[1:])

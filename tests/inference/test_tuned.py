@@ -1,0 +1,83 @@
+"""The tuned path against the model's own code."""
+
+import pytest
+import torch
+from support import tiny
+from support.stories import story
+from torch.testing import assert_close
+
+from hf_hiergnn import SummarizationPipeline
+from hf_hiergnn.inference.tuned import decoding, kernels
+from hf_hiergnn.inference.tuned.decoding import Decoding
+from hf_hiergnn.inference.tuned.encoding import encode
+from hf_hiergnn.inference.tuned.weights import TunedWeights
+
+TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]
+MODELS = {
+    "stock": lambda: (tiny.stock_bart(), tiny.bart_tokenizer()),
+    "steered": tiny.FAMILIES["bart"],
+    "no graph attention": lambda: tiny.bart(graph_attention=False),
+}
+OPTIONS = [
+    {"num_beams": 1},
+    {"num_beams": 4, "max_length": 60, "min_length": 45},
+    {"num_beams": 4, "early_stopping": True, "length_penalty": 2.0, "max_length": 40},
+    {"num_beams": 3, "early_stopping": "never", "num_return_sequences": 2},
+    {"num_beams": 2, "repetition_penalty": 1.5, "encoder_no_repeat_ngram_size": 2},
+    {"num_beams": 2, "no_repeat_ngram_size": 1, "bad_words_ids": [[300], [301, 302]]},
+    {"num_beams": 2, "use_cache": False},
+]
+
+
+def assert_writes_the_models_tokens(model, tokenizer, options):
+    model.final_logits_bias[0, tokenizer.eos_token_id] = 4  # Summaries then end at different steps.
+    results = SummarizationPipeline(model, tokenizer)(
+        TEXTS, batch_size=5, return_tensors=True, **options
+    )
+    for text, result in zip(TEXTS, results, strict=True):
+        expected = model.generate(**tokenizer(text, return_tensors="pt"), **options)
+        for ids, each in zip(expected, result if expected[1:].numel() else [result], strict=True):
+            found = each["summary_token_ids"].tolist()
+            assert found == ids[: len(found)].tolist()
+            assert set(ids[len(found) :].tolist()) <= {1, 2}
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("options", OPTIONS, ids=str)
+def test_float32_writes_the_models_own_tokens(name, options):
+    assert_writes_the_models_tokens(*MODELS[name](), options)
+
+
+def test_without_fast_kernels_the_answer_is_the_same(monkeypatch):
+    monkeypatch.setattr(kernels, "_works", lambda _: False)
+    monkeypatch.setattr(decoding, "packed_memory_works", lambda _: False)
+    assert_writes_the_models_tokens(*MODELS["steered"](), OPTIONS[1])
+
+
+def test_sampling_draws_the_models_own_tokens():
+    model, tokenizer = MODELS["steered"]()
+    options = {"do_sample": True, "num_beams": 1, "top_p": 0.9}
+    torch.manual_seed(0)
+    [result] = SummarizationPipeline(model, tokenizer)(TEXTS[0], return_tensors=True, **options)
+    torch.manual_seed(0)
+    expected = model.generate(**tokenizer(TEXTS[0], return_tensors="pt"), **options)
+    assert_close(result["summary_token_ids"], expected[0])
+
+
+def test_finished_documents_leave_the_batch(monkeypatch):
+    sizes, step = [], Decoding.step
+    monkeypatch.setattr(Decoding, "step", lambda *args: sizes.append(len(args[1])) or step(*args))
+    SummarizationPipeline(*tiny.bart())([TEXTS[0], "The map."], batch_size=2, min_length=0)
+    assert (sizes[0], sizes[-1]) == (2, 1)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+@torch.no_grad()
+def test_lower_precisions_stay_near_float32(precision):
+    model, tokenizer = tiny.bart(init_std=0.1)
+    inputs, start = tokenizer(TEXTS[0], return_tensors="pt"), torch.tensor([[2]])
+    weights = TunedWeights(model, precision)
+    encoded = encode(model.get_encoder(), weights, **inputs)
+    state = Decoding(model.get_decoder(), weights, encoded, inputs.attention_mask, 1)
+    expected = model(**inputs, decoder_input_ids=start).logits[0]
+    assert (state.step(start[None]) - expected).norm() < 0.05 * expected.norm()

@@ -1,0 +1,124 @@
+"""Tiny models and tokenizers, built without a network."""
+
+from functools import cache
+
+import torch
+from transformers import (
+    BartConfig,
+    BartForConditionalGeneration,
+    BartTokenizer,
+    BertConfig,
+    BertTokenizer,
+)
+
+import hf_hiergnn as hh
+from support.stories import stories
+
+POSITIONS = 128
+BART_SHAPE = {
+    "d_model": 32,
+    "encoder_layers": 1,
+    "decoder_layers": 2,
+    "encoder_attention_heads": 2,
+    "decoder_attention_heads": 2,
+    "encoder_ffn_dim": 48,
+    "decoder_ffn_dim": 48,
+    "max_position_embeddings": POSITIONS,
+    "dropout": 0.0,
+    "init_std": 0.3,  # Large enough that the source decides the summary.
+}
+BERT_SHAPE = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "intermediate_size": 48,
+    "max_position_embeddings": 64,
+    "initializer_range": 0.3,
+}
+CORPUS = [row["article"] for row in stories(200)] + ['Dr. Lee said: "Go!" Why?\n\n- 1, 2 (3)'] * 20
+DECODING = {"num_beams": 3, "min_length": 5, "max_length": 16, "no_repeat_ngram_size": 3}
+
+
+@cache
+def bart_tokenizer():
+    special = {token: i for i, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])}
+    return BartTokenizer(special, []).train_new_from_iterator(CORPUS, 600, show_progress=False)
+
+
+@cache
+def bert_tokenizer():
+    empty = BertTokenizer(model_max_length=512)
+    return empty.train_new_from_iterator(CORPUS, 330, show_progress=False)
+
+
+def stock_bart(**fields):
+    torch.manual_seed(0)
+    config = BartConfig(vocab_size=len(bart_tokenizer()), **BART_SHAPE | fields)
+    model = BartForConditionalGeneration(config)
+    model.generation_config.update(**DECODING, forced_bos_token_id=0)
+    model.generation_config._from_model_config = False
+    return model.eval()
+
+
+def bart(**fields):
+    """Its graph has random weights, so that it changes the output."""
+    torch.manual_seed(0)
+    settings = BART_SHAPE | {"graph_dropout": 0.0} | fields
+    config = hh.HierGNNBartConfig(vocab_size=len(bart_tokenizer()), **settings)
+    model = hh.HierGNNBartForConditionalGeneration(config)
+    model.set_sentence_tokenizer(bart_tokenizer())
+    model.generation_config.update(**DECODING)
+    model.generation_config._from_model_config = False
+    for name, weight in model.named_parameters():
+        if not model.is_backbone_weight(name) and not weight.any():
+            torch.nn.init.normal_(weight, std=0.01 if "steering" in name else 0.1)
+    return model.eval(), bart_tokenizer()
+
+
+def pointer(**fields):
+    torch.manual_seed(0)
+    processor = hh.HierGNNPointerProcessor.from_texts(CORPUS, words=70, copy_slots=8)
+    shape = {"embedding_dim": 12, "hidden_size": 8, "sentence_filters": 2, "graph_dropout": 0.0}
+    config = hh.HierGNNPointerConfig(
+        vocab_size=len(processor.tokenizer), copy_slots=8, **shape | fields
+    )
+    model = hh.HierGNNPointerForConditionalGeneration(config)
+    model.set_sentence_tokenizer(processor.tokenizer)
+    model.generation_config.update(**DECODING)
+    return model.eval(), processor
+
+
+def bert_config(**fields):
+    still = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    return BertConfig(vocab_size=len(bert_tokenizer()), **BERT_SHAPE | still | fields)
+
+
+def attn_gcn(**fields):
+    torch.manual_seed(0)
+    shape = {"gcn_dim": 8, "readout_dim": 16, "head_dropout": 0.0, "position_dropout": 0.0}
+    config = hh.AttnGCNConfig(backbone_config=bert_config(), **shape | fields)
+    return hh.AttnGCNForExtractiveSummarization(config).eval(), hh.AttnGCNProcessor(
+        bert_tokenizer()
+    )
+
+
+FAMILIES = {
+    "bart": lambda: bart(graph_steering=True),
+    "pointer": pointer,
+    "attn-gcn": lambda: attn_gcn(word_dim=8, graph_pooling="sentence", graph_layer=1),
+}
+
+
+def save(folder, *parts):
+    for part in parts:
+        part.save_pretrained(folder)
+    return folder
+
+
+def batch_of(preprocessor, rows):
+    texts, summaries = ([row[name] for row in rows] for name in ("article", "summary"))
+    padding = {} if isinstance(preprocessor, hh.AttnGCNProcessor) else {"padding": True}
+    batch = dict(preprocessor(texts, text_target=summaries, return_tensors="pt", **padding))
+    if isinstance(preprocessor, BartTokenizer):
+        batch["labels"][batch["labels"] == preprocessor.pad_token_id] = -100
+    return batch

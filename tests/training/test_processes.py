@@ -1,0 +1,59 @@
+"""Real processes, on the CPU."""
+
+import json
+import time
+
+import pytest
+from safetensors.torch import load_file
+from support.processes import HIERGNN, finish, free_port, run, start, two_processes
+from torch.testing import assert_close
+
+
+def training(model, data, generative=True):
+    return [
+        *("train", "--model", model, "--train-file", data["train"]),
+        *("--validation-file", data["test"], *["--predict-with-generate"] * generative),
+        *"--max-steps 3 --global-batch-size 4 --optim sgd --learning-rate 0.1".split(),
+        *"--freeze-backbone false --use-cpu --output-dir".split(),
+    ]
+
+
+def assert_same_run(one, two):
+    assert len(list(two.glob("checkpoint-3/rng_state_*.pth"))) == 2  # One for each process.
+    assert_close(*(load_file(each / "model.safetensors") for each in (one, two)))
+    scores = [json.loads((each / "eval_results.json").read_text()) for each in (one, two)]
+    # Five rows do not fill two processes' batches, so a repeated row would show.
+    assert scores[0].get("eval_rouge1") == pytest.approx(scores[1].get("eval_rouge1"))
+
+
+def test_two_processes_reach_the_weights_of_one(hiergnn, folders, family, data, tmp_path):
+    command = training(folders[family], data, family != "attn-gcn")
+    command[1:1] = ["--root-loss-weight", 0.5] * (family == "bart")
+    hiergnn(*command, tmp_path / "one")
+    run(*two_processes(), "-m", "hf_hiergnn", *command, tmp_path / "two", "--ddp-backend", "gloo")
+    assert_same_run(tmp_path / "one", tmp_path / "two")
+
+
+def test_two_nodes_reach_the_weights_of_one(hiergnn, folders, data, tmp_path):
+    command = training(folders["bart"], data)
+    hiergnn(*command, tmp_path / "one")
+    launch = [*two_processes(free_port()), "--config_file", "training/accelerate/multi-node.yaml"]
+    job = ["-m", "hf_hiergnn", *command, tmp_path / "two", "--ddp-backend", "gloo"]
+    for node in [start(*launch, "--machine_rank", rank, *job) for rank in (0, 1)]:
+        finish(node)
+    assert_same_run(tmp_path / "one", tmp_path / "two")
+
+
+def test_a_killed_process_resumes_to_the_same_weights(hiergnn, folders, data, tmp_path):
+    command = ["train", "--model", folders["bart"], "--train-file", data["train"]]
+    command += "--graph-dropout 0.3 --max-steps 30 --save-steps 1 --output-dir".split()
+    hiergnn(*command, tmp_path / "whole")
+    process = start(*HIERGNN, *command, tmp_path / "killed")
+    while process.poll() is None and not list(tmp_path.glob("killed/checkpoint-1?")):
+        time.sleep(0.002)
+    process.kill()
+    process.communicate()
+    assert list(tmp_path.glob("killed/checkpoint-*"))
+    hiergnn(*command, tmp_path / "killed")
+    ends = [load_file(tmp_path / name / "model.safetensors") for name in ("whole", "killed")]
+    assert_close(*ends, atol=0, rtol=0)

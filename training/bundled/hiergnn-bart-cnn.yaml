@@ -1,0 +1,24 @@
+# The graph that ships as hiergnn-bart-cnn. The backbone has memorised CNN/DailyMail's training
+# split, so give --train-file rows that it has not seen. The card names ours.
+architecture: bart
+model: facebook/bart-large-cnn
+model_revision: 37f520fa929c961707657b28798b30c003dd100b
+min_words: 350
+max_target_length: 142
+freeze_backbone: true
+cache_encodings: true
+cache_precision: int8
+
+graph_dim: 256
+graph_steering: true
+
+root_loss_weight: 0.2
+root_steps: 600
+max_steps: 700
+graph_learning_rate: 3.0e-4
+lr_scheduler_type: constant_with_warmup
+warmup_steps: 20
+max_grad_norm: 1.0
+per_device_train_batch_size: 1
+gradient_accumulation_steps: 8
+save_steps: 50

@@ -1,0 +1,1 @@
+extends: [../common/attn-gcn.yaml, ../common/cnndm.yaml]

@@ -1,0 +1,1 @@
+dataset_name: EdinburghNLP/xsum

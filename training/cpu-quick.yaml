@@ -1,0 +1,19 @@
+# Minutes on a CPU: BART-base with a small graph learns to write one-sentence summaries.
+extends: common/xsum.yaml
+architecture: bart
+model: facebook/bart-base
+graph_dim: 256
+max_train_samples: 240
+max_source_length: 256
+max_target_length: 64
+per_device_train_batch_size: 4
+num_train_epochs: 1
+learning_rate: 5.0e-5
+graph_learning_rate: 2.0e-4
+warmup_steps: 5
+logging_steps: 10
+num_beams: 6
+length_penalty: 1.0
+min_length: 11
+max_length: 62
+no_repeat_ngram_size: 3

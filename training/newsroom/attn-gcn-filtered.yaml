@@ -1,0 +1,1 @@
+extends: [attn-gcn.yaml, ../common/moderate-lengths.yaml]

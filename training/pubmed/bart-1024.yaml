@@ -1,0 +1,2 @@
+extends: bart.yaml
+max_source_length: 1024

@@ -1,0 +1,2 @@
+extends: hiergnn-bart.yaml
+max_source_length: 2048

@@ -1,0 +1,2 @@
+extends: hiergnn-bart.yaml
+graph_sparse: false

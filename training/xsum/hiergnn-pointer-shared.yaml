@@ -1,0 +1,2 @@
+extends: hiergnn-pointer.yaml
+graph_reasoning: shared
