@@ -3,7 +3,7 @@
 import json
 import sys
 
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from hf_hiergnn.inference.bundled import WEIGHTS_NAME, bundle_folder, own_weights
 from hf_hiergnn.inference.loading import load_model
@@ -17,7 +17,7 @@ def write_bundle(name: str, checkpoint: str) -> None:
         key: (value.half() if value.is_floating_point() else value).contiguous()
         for key, value in own_weights(model).items()
     }
-    save_file(weights, folder / WEIGHTS_NAME)
+    (folder / WEIGHTS_NAME).write_bytes(save(weights))
     config = json.loads(model.config.to_json_string())
     del config["auto_map"]
     config.get("backbone_config", {}).pop("_name_or_path", None)

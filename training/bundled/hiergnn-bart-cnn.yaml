@@ -13,12 +13,13 @@ graph_dim: 256
 graph_steering: true
 
 root_loss_weight: 0.2
-root_steps: 600
-max_steps: 700
-graph_learning_rate: 3.0e-4
+root_steps: 200
+max_steps: 250
+graph_learning_rate: 2.0e-4
 lr_scheduler_type: constant_with_warmup
 warmup_steps: 20
 max_grad_norm: 1.0
 per_device_train_batch_size: 1
 gradient_accumulation_steps: 8
 save_steps: 50
+logging_steps: 10

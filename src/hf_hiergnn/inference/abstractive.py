@@ -74,7 +74,7 @@ class AbstractiveSummarizer:
         return Options(runner, config, arguments, minimum_asked, **own)
 
     def prepare(self, text: str, options: Options) -> Excerpt:
-        whole, limit = self._whole(text), self.source_limit
+        whole, limit = self.whole(text), self.source_limit
         if len(whole.ids) <= limit:
             return whole
         if options.truncation:
@@ -82,7 +82,7 @@ class AbstractiveSummarizer:
         spans = key_sentences(whole, limit)
         return excerpt_of(text, spans, self.prefix, self.vocabulary, limit)
 
-    def _whole(self, text: str) -> Excerpt:
+    def whole(self, text: str) -> Excerpt:
         return excerpt_of(text, [(0, len(text))], self.prefix, self.vocabulary)
 
     def run(self, excerpts: list[Excerpt], options: Options) -> list[list[list[int]]]:
@@ -133,7 +133,7 @@ class AbstractiveSummarizer:
             summary = self.tokenizer.clean_up_tokenization(summary)
         result["summary_text"] = summary
         if options.explain:
-            whole = self._whole(excerpt.source)
+            whole = self.whole(excerpt.source)
             result |= explain(options.runner, self.vocabulary, whole, excerpt, summary)
         return result
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from hf_hiergnn.inference.tuned.history import History
-from hf_hiergnn.inference.tuned.memory import Memory, PackedMemory, packed_memory_works
+from hf_hiergnn.inference.tuned.memory import Memory, cpu_memory
 from hf_hiergnn.inference.tuned.weights import TunedWeights
 from hf_hiergnn.models.bart.attention import padding_bias
 from hf_hiergnn.models.bart.decoder import token_salience
@@ -36,7 +36,7 @@ class Decoding:
     def _remember_tokens(self, tokens: Tensor, mask: Tensor, salience: Tensor | None) -> list[Any]:
         """`mask` pads on the right."""
         dtype = torch.bfloat16 if self.weights.attends_in_bfloat16 else torch.float32
-        lengths = mask.sum(1).tolist() if mask.is_cpu and packed_memory_works(dtype) else None
+        lengths = mask.sum(1).tolist() if mask.is_cpu else None
         padding = padding_bias(mask, tokens.dtype)
         memories: list[Any] = []
         for layer, module in zip(self.weights.decoder, self.decoder.layers, strict=True):
@@ -46,7 +46,7 @@ class Decoding:
             if lengths is None:
                 memories.append(Memory.of(*parts))
             else:
-                memories.append(PackedMemory(*parts, lengths, self.beams, dtype))
+                memories.append(cpu_memory(dtype)(*parts, lengths, self.beams, dtype))
         return memories
 
     def _remember_nodes(self, encoded: GraphEncoderOutput) -> dict[int, Memory]:
