@@ -9,9 +9,8 @@ import argparse
 from pathlib import Path
 
 import torch
-from measuring import read_rows
+from measuring import load_pipeline, read_rows
 from rouge_score.rouge_scorer import RougeScorer
-from transformers import pipeline
 
 from hf_hiergnn.documents.document import tidy
 from hf_hiergnn.evaluation.baselines import baseline
@@ -37,9 +36,7 @@ def main() -> None:
     arguments = parser.parse_args()
     summaries = [row["summary_text"] for row in read_rows(arguments.predictions)]
     rows = read_rows(arguments.file, len(summaries))
-    summarizer = pipeline(
-        "summarization", arguments.model, precision=arguments.precision
-    )._summarizer
+    summarizer = load_pipeline(arguments.model, precision=arguments.precision)._summarizer
     options = summarizer.options(precision=arguments.precision, truncation=True)
 
     top_three, leads, hits = [], [], []

@@ -10,8 +10,7 @@ import argparse
 import random
 from statistics import fmean
 
-from measuring import print_row, read_rows, timed
-from transformers import pipeline
+from measuring import load_pipeline, print_row, read_rows, timed
 
 from hf_hiergnn.evaluation import Rouge
 from hf_hiergnn.sentences.oracle import greedy_oracle
@@ -46,7 +45,7 @@ def main() -> None:
     seconds, _ = timed(lambda: list(map(greedy_oracle, stories, references)))
     print(f"Oracle: {len(rows) / seconds:.0f} stories a second")
 
-    summarize = pipeline("summarization", options.model)
+    summarize = load_pipeline(options.model)
     used, others = stories[: options.rows], stories[options.rows :]
     moved = [with_lead_in_the_middle(story) for story in used]
     versions = {

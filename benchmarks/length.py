@@ -7,11 +7,8 @@ import argparse
 import time
 from itertools import cycle, islice
 
-from measuring import cpu_name, peak_gigabytes, print_row, read_rows, timed
+from measuring import cpu_name, load_pipeline, peak_gigabytes, print_row, read_rows, timed
 from torch import nn
-from transformers import pipeline
-
-import hf_hiergnn  # noqa: F401
 
 
 class Stopwatch:
@@ -35,7 +32,7 @@ def main() -> None:
     parser.add_argument("--explain", action="store_true")
     options = parser.parse_args()
     articles = [row["article"] for row in read_rows(options.file)]
-    summarize = pipeline("summarization", options.model, precision=options.precision)
+    summarize = load_pipeline(options.model, precision=options.precision)
     summarize(articles[0])
 
     print(f"{cpu_name()}, {options.model}")

@@ -18,6 +18,15 @@ def read_rows(path: str, count: int | None = None) -> list[dict[str, Any]]:
         return [json.loads(line) for line in islice(file, count)]
 
 
+def load_pipeline(name: str, **options: Any) -> Any:
+    """`name` is what the commands take as `--model`."""
+    # Imported here, so that the systems we compare with do not pay for it.
+    from hf_hiergnn import SummarizationPipeline
+    from hf_hiergnn.inference.loading import SummarizerLoader
+
+    return SummarizationPipeline(SummarizerLoader.from_pretrained(name), **options)
+
+
 def own_process() -> ProcessPoolExecutor:
     """Peak memory is counted for a process, so each system gets its own."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))

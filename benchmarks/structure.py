@@ -9,8 +9,7 @@ import argparse
 from bisect import bisect_right
 
 import torch
-from measuring import read_rows
-from transformers import pipeline
+from measuring import load_pipeline, read_rows
 from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.graph.best_tree import best_parents
@@ -28,7 +27,7 @@ def main() -> None:
     parser.add_argument("--model", default="hiergnn-bart-cnn")
     parser.add_argument("--precision")
     arguments = parser.parse_args()
-    summarize = pipeline("summarization", arguments.model, precision=arguments.precision)
+    summarize = load_pipeline(arguments.model, precision=arguments.precision)
     runner = summarize._summarizer.options(precision=arguments.precision).runner
     encoder = summarize.model.get_encoder()
 

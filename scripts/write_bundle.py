@@ -19,7 +19,9 @@ def write_bundle(name: str, checkpoint: str) -> None:
     }
     (folder / WEIGHTS_NAME).write_bytes(save(weights))
     config = json.loads(model.config.to_json_string())
-    del config["auto_map"]
+    # The trainer turns the cache off. The backbone's generation config already forces <s>.
+    for name in ("auto_map", "use_cache", "force_bos_token_to_be_generated"):
+        config.pop(name, None)
     config.get("backbone_config", {}).pop("_name_or_path", None)
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 

@@ -106,8 +106,9 @@ def test_root_steps_teach_the_roots_and_leave_the_decoder(train):
     options = ("--freeze-backbone", "--cache-encodings", "--graph-learning-rate", 0.003)
     options += ("--root-loss-weight", 1, "--root-steps", 30, "--max-steps", 30)
     folder = train("stock-bart", "a", *options)
-    [result] = pipeline("summarization", str(folder))(story(700)["article"], explain=True)
-    assert result["sentences"][0]["score"] > 0.5
+    [result] = pipeline("summarization", str(folder))(story(2)["article"], explain=True)
+    first, *others = (each["score"] for each in result["sentences"])
+    assert first > 1.5 * max(others)
     assert not weights(folder)["model.decoder.layers.0.graph.attention.out_proj.weight"].any()
 
 

@@ -17,7 +17,7 @@ from hf_hiergnn.inference.lengths import (
     shortest_prefix,
     without_unfinished_sentence,
 )
-from hf_hiergnn.inference.long_documents import key_sentences
+from hf_hiergnn.inference.long_documents import key_excerpt
 from hf_hiergnn.inference.precision import resolve_precision
 from hf_hiergnn.inference.runner import Runner
 from hf_hiergnn.inference.tuned.engine import TunedEngine
@@ -79,8 +79,7 @@ class AbstractiveSummarizer:
             return whole
         if options.truncation:
             return truncated(whole, limit)
-        spans = key_sentences(whole, limit)
-        return excerpt_of(text, spans, self.prefix, self.vocabulary, limit)
+        return key_excerpt(whole, self.prefix, self.vocabulary, limit, options.config.max_length)
 
     def whole(self, text: str) -> Excerpt:
         return excerpt_of(text, [(0, len(text))], self.prefix, self.vocabulary)

@@ -82,8 +82,11 @@ def load_preprocessor(model: PreTrainedModel, given: Any = None) -> Any:
         raise given
     if given is None and not model.name_or_path:
         raise ValueError("This model was built in memory, so pass its tokenizer or processor too.")
-    if given is None or isinstance(given, str):
-        given = load_tokenizer(given or model.name_or_path)
+    if given is None:
+        revision = dict(BACKBONES.values()).get(model.name_or_path)
+        given = load_tokenizer(model.name_or_path, revision=revision)
+    elif isinstance(given, str):
+        given = load_tokenizer(given)
     for config_class, processor_class in _PROCESSORS.items():
         if isinstance(model.config, config_class) and not isinstance(given, processor_class):
             return processor_class(given)

@@ -15,6 +15,7 @@ Linear = Callable[[Tensor], Tensor]  # [rows, inputs] -> [rows, outputs], in the
 Kernel = Callable[[Tensor, Tensor], Linear]  # from a weight and a bias
 
 _TYPICAL_ROWS = 16
+_LEVELS = 127  # on each side of zero
 
 
 def _plain(weight: Tensor, bias: Tensor) -> Linear:
@@ -45,46 +46,24 @@ def _packed_bfloat16(weight: Tensor, bias: Tensor) -> Linear:
     return _packed(weight.bfloat16(), bias.bfloat16())
 
 
-def _row_scales(matrix: Tensor) -> Tensor:
-    largest = torch.maximum(matrix.amax(1, keepdim=True), matrix.amin(1, keepdim=True).neg_())
-    return largest.clamp_(min=1e-30).div_(127)
-
-
 def _packed_int8(weight: Tensor, bias: Tensor) -> Linear:
     """Each row of the weights and of the input has its own scale, so a batch changes nothing."""
-    weight, bias = weight.float(), bias.float().clone()
-    scales = _row_scales(weight)
-    whole = torch.cat(
-        [
-            (part / scale).round_().to(torch.int8)
-            for part, scale in zip(weight.split(1024), scales.split(1024), strict=True)
-        ]
-    )
-    packed = torch.ops.onednn.qlinear_prepack(whole, [_TYPICAL_ROWS, weight.shape[1]])
-    scales, zero_points = scales.flatten(), torch.zeros(len(weight), dtype=torch.long)
+    bias, wholes, row_scales = bias.float().clone(), [], []
+    for part in weight.split(1024):  # Small temporaries keep the peak memory down.
+        row_scales.append(part.abs().amax(1).float().clamp_(min=1e-30) / _LEVELS)
+        wholes.append((part / row_scales[-1][:, None]).round_().to(torch.int8))
+    packed = torch.ops.onednn.qlinear_prepack(torch.cat(wholes), [_TYPICAL_ROWS, weight.shape[1]])
+    scales = torch.cat(row_scales) / _LEVELS
     # The fast instructions take unsigned inputs: add 128 to them, and take its effect out here.
-    unshift = -128 * scales * torch.cat([part.sum(1) for part in whole.split(1024)])
+    shift, unshift = torch.tensor(128.5), -128 * scales * torch.cat([w.sum(1) for w in wholes])
+    weight_side = (packed, scales, torch.zeros(len(weight), dtype=torch.long), unshift)
     multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def linear(rows: Tensor) -> Tensor:
-        scale = _row_scales(rows)
-        unsigned = (rows / scale).add_(128.5).to(torch.uint8)
-        product = multiply(
-            unsigned,
-            1.0,
-            0,
-            packed,
-            scales,
-            zero_points,
-            unshift,
-            1.0,
-            0,
-            rows.dtype,
-            "none",
-            [],
-            "",
-        )
-        return torch.addcmul(bias, product, scale, out=product)
+        largest = rows.abs().amax(1, keepdim=True)  # Where it is 0, so is the row's product.
+        unsigned = torch.addcdiv(shift, rows, largest, value=_LEVELS).to(torch.uint8)
+        product = multiply(unsigned, 1.0, 0, *weight_side, 1.0, 0, rows.dtype, "none", [], "")
+        return torch.addcmul(bias, product, largest, out=product)
 
     return linear
 
