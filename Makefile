@@ -24,8 +24,8 @@ test-oldest: $(VENV)/.installed-dev
 	$(BIN)/pip install --quiet --upgrade --no-deps --target $(VENV)/oldest \
 		transformers==5.17.0 "huggingface-hub<2" "tokenizers<0.24"
 	$(BIN)/pip install --quiet httpx
-	PYTHONPATH=$(abspath $(VENV))/oldest $(BIN)/pytest -n 2 --dist loadfile -m "not pretrained" \
-		tests/models tests/inference
+	PYTHONPATH=$(abspath $(VENV))/oldest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+		$(BIN)/pytest -p xdist.plugin -n 2 --dist loadfile tests/models tests/inference
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

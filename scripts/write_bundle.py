@@ -22,6 +22,9 @@ def write_bundle(name: str, checkpoint: str) -> None:
     # The trainer turns the cache off. The backbone's generation config already forces <s>.
     for name in ("auto_map", "use_cache", "force_bos_token_to_be_generated"):
         config.pop(name, None)
+    if model.can_generate():
+        # CNN/DailyMail's references put a space before each full stop, and the graph learns that.
+        config["task_specific_params"]["summarization"]["attach_full_stops"] = True
     config.get("backbone_config", {}).pop("_name_or_path", None)
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 

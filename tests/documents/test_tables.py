@@ -44,6 +44,8 @@ FORMS = {
     "empty-rows.csv": table(rows=[(), ROWS[0], ("", ""), ROWS[1], ()]),
     "title.csv": table(above=[("Reports, 2024",), ()]),
     "no-break-spaces.csv": table().replace("mill ", "mill\xa0"),
+    "fenced.csv": f"```csv\n{table()}```\n",
+    "fenced.jsonl": f"```json\n{JSON_LINES}```\n",
     "packed.csv.gz": gzip.compress(table().encode()),
     "clean.jsonl": JSON_LINES,
     "odd.jsonl": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n").replace('"text"', '"Text"'),

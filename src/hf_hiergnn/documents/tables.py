@@ -21,6 +21,7 @@ from hf_hiergnn.documents.opening import (
 _HEADER_WITHIN_ROWS = 50
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\0"
+_CODE_FENCE = "```"  # around a table that was copied from a chat or a README
 
 Record = dict[Any, Any] | ValueError  # a row, or what is wrong with it
 Row = tuple[int, Sequence[Any] | ValueError]  # with the line on which it starts
@@ -70,7 +71,7 @@ def _records_under_header(rows: Callable[[], Iterator[Row]], reading: Reading) -
     names = ["" if cell is None else str(cell) for cell in header]
     Columns.among(names, reading)  # Repeated names would vanish in a dict.
     for line, cells in rows():
-        if line <= header_line:
+        if line <= header_line or cells == [_CODE_FENCE]:
             continue
         if isinstance(cells, ValueError):
             yield cells
@@ -149,7 +150,9 @@ def _json_record(value: Any, place: str, reading: Reading) -> Record:
 
 def _read_json_lines(path: Path, reading: Reading) -> Iterator[Record]:
     for number, line in enumerate(read_lines(path, reading.encoding), start=1):
-        if line.strip():
+        if number == 1 and line.strip() == "[":
+            raise ValueError("The file is one JSON array, so its name must end in .json.")
+        if line.strip() and not line.startswith(_CODE_FENCE):
             try:
                 yield _json_record(json.loads(line, strict=False), f"Line {number}", reading)
             except (ValueError, RecursionError) as error:

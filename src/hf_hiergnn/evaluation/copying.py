@@ -8,7 +8,7 @@ from statistics import fmean
 from hf_hiergnn.sentences.text import split_sentences
 from hf_hiergnn.sentences.words import rouge_words
 
-_COVERING_SPAN = 3
+_SHORTEST_SPAN = 3
 _SHARED_CONTENT_WORDS = 2
 _FUSION_NAMES = ("compression", "fusion_of_2", "fusion_of_3", "fusion_of_4_or_more")
 _FUNCTION_WORDS = frozenset(
@@ -29,43 +29,41 @@ def _sentences(text: str) -> list[Words]:
     return [words for sentence in lines if (words := rouge_words(sentence, stem=False))]
 
 
-def _copied_spans(source: list[Words], summary: Words) -> Iterator[tuple[int, int]]:
-    """The source sentence and length of each longest run that the source also has."""
+def _copied_lengths(source: list[Words], summary: Words) -> Iterator[int]:
+    """Of each longest run that a source sentence also has, from left to right."""
     places = defaultdict(list)
-    for sentence, words in enumerate(source):
+    for words in source:
         for start, word in enumerate(words):
-            places[word].append((sentence, start))
+            places[word].append(words[start:])
     at = 0
     while at < len(summary):
-        runs = [(0, 0)]
-        for sentence, start in places.get(summary[at], []):
-            pairs = zip(summary[at:], source[sentence][start:], strict=False)
-            agree = [ours == theirs for ours, theirs in pairs]
-            runs.append((sentence, [*agree, False].index(False)))
-        sentence, length = max(runs, key=lambda run: run[1])
-        if length:
-            yield sentence, length
+        length = 0
+        for onwards in places.get(summary[at], []):
+            agree = [ours == theirs for ours, theirs in zip(summary[at:], onwards, strict=False)]
+            length = max(length, [*agree, False].index(False))
+        yield length
         at += max(length, 1)
+
+
+def _shortest_spans(words: Words) -> set[tuple[str, ...]]:
+    return set(zip(*(words[at:] for at in range(_SHORTEST_SPAN)), strict=False))
 
 
 def copy_statistics(texts: Sequence[str], summaries: Sequence[str]) -> dict[str, float]:
     """Table 6, from spans of 3 or more words that a summary copies.
 
-    `coverage` is the percentage of source sentences that gave such a span, and `copy_length` the
-    spans' mean length in words. `copy_length_of_all_runs` also counts runs of 1 and 2 words.
+    `coverage` is the percentage of source sentences that hold such a span, and `copy_length` the
+    spans' mean length in words.
     """
     coverages, lengths = [], []
     for text, summary in zip(texts, summaries, strict=True):
-        source = _sentences(text)
-        spans = [span for words in _sentences(summary) for span in _copied_spans(source, words)]
-        covered = {sentence for sentence, length in spans if length >= _COVERING_SPAN}
-        coverages.append(100 * len(covered) / max(len(source), 1))
-        lengths += [length for _, length in spans]
-    return {
-        "coverage": fmean(coverages),
-        "copy_length": fmean([each for each in lengths if each >= _COVERING_SPAN] or [0]),
-        "copy_length_of_all_runs": fmean(lengths or [0]),
-    }
+        source, written = _sentences(text), _sentences(summary)
+        spans = {span for words in written for span in _shortest_spans(words)}
+        covered = sum(not spans.isdisjoint(_shortest_spans(words)) for words in source)
+        coverages.append(100 * covered / max(len(source), 1))
+        lengths += [length for words in written for length in _copied_lengths(source, words)]
+    copied = [length for length in lengths if length >= _SHORTEST_SPAN]
+    return {"coverage": fmean(coverages), "copy_length": fmean(copied or [0])}
 
 
 def _common_subsequence(first: Words, second: Words) -> int:

@@ -1,6 +1,7 @@
 """Summaries that a generative model writes."""
 
 import copy
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,8 @@ from hf_hiergnn.inference.tuned.engine import TunedEngine
 from hf_hiergnn.sentences.vocabulary import vocabulary_of
 
 _TOKENS_WHERE_NO_LIMIT_IS_KNOWN = 1024
+# The stock clean-up would also join a quotation that starts with 's or 'm to the word before it.
+_SPACE_BEFORE_FULL_STOP = re.compile(r" (?=\.(?:\s|$))")
 
 
 @dataclass
@@ -128,6 +131,8 @@ class AbstractiveSummarizer:
             return result
 
         summary = self._tidied(decode(ids).strip(), len(ids), excerpt, options)
+        if task_settings(self.model).get("attach_full_stops"):
+            summary = _SPACE_BEFORE_FULL_STOP.sub("", summary)
         if options.clean_up_tokenization_spaces:
             summary = self.tokenizer.clean_up_tokenization(summary)
         result["summary_text"] = summary
