@@ -1,4 +1,4 @@
-# A reduced pointer-generator that learns to copy within an hour on a CPU.
+# A reduced pointer-generator, sized for a CPU.
 extends: common/cnndm.yaml
 architecture: pointer
 max_train_samples: 6500
