@@ -47,7 +47,7 @@ def main() -> None:
                     print(json.dumps({"text": TEXT.format(number), "summary": "Home."}), file=file)
             jobs = {
                 "prepare, and train one step": "train --train-file @/rows.jsonl --max-steps 1 "
-                "--cache-dir @/cache --output-dir @/run --disable-tqdm",
+                "--cache-dir @/cache --output-dir @/run --disable-tqdm true",
                 "summarize": "summarize @/rows.jsonl --output @/out.jsonl --max-length 3 "
                 "--batch-size 64",
             }
