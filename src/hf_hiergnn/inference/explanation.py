@@ -93,7 +93,6 @@ def _attention_between_sentences(
         output_attentions=True,
         use_cache=False,
     ).cross_attentions
-    # The last layers find the words to copy. Earlier ones spread their attention widely.
     weights = torch.stack([layer[0].float().mean(0) for layer in layers[-_LAYERS:]]).mean(0).cpu()
     summary_places = [end - 1 if end > start else None for start, end in offsets[:room]]
     return (

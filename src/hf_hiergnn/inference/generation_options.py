@@ -31,13 +31,11 @@ def generation_settings(
     # `update` would validate now, before the model's settings have filled the gaps.
     vars(config).update({name: options[name] for name in options.keys() - arguments.keys()})
     # The decoder's start token counts towards a length, but is not a new token.
-    for new, total in (("min_new_tokens", "min_length"), ("max_new_tokens", "max_length")):
-        _count_start_token(config, new, total)
+    _count_start_token(config)
     minimum_asked, maximum_asked = config.min_length is not None, config.max_length is not None
 
     own = copy.deepcopy(model.generation_config)
-    for new, total in (("min_new_tokens", "min_length"), ("max_new_tokens", "max_length")):
-        _count_start_token(own, new, total)
+    _count_start_token(own)
     fallback = {"min_length": 0, "max_length": _DEFAULT_MAX_LENGTH, "num_beams": 1}
     fallback |= {"num_return_sequences": 1} | task_settings(model)
     for name, value in [*vars(own).items(), *fallback.items()]:
@@ -48,10 +46,11 @@ def generation_settings(
     return config, arguments, minimum_asked
 
 
-def _count_start_token(config: GenerationConfig, new: str, total: str) -> None:
-    if getattr(config, new) is not None:
-        setattr(config, total, getattr(config, new) + 1)
-        setattr(config, new, None)
+def _count_start_token(config: GenerationConfig) -> None:
+    for new, total in (("min_new_tokens", "min_length"), ("max_new_tokens", "max_length")):
+        if getattr(config, new) is not None:
+            setattr(config, total, getattr(config, new) + 1)
+            setattr(config, new, None)
 
 
 def _reconcile(

@@ -49,13 +49,12 @@ def per_label(total: Tensor, labels: Tensor, num_items_in_batch: Tensor | int | 
     return total / torch.as_tensor(count, device=total.device).clamp(min=1)
 
 
-def summed_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+def summed_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     return nn.functional.cross_entropy(
         logits.flatten(0, 1),
         labels.to(logits.device).flatten(),
         reduction="sum",
-        label_smoothing=smoothing,
     )
 
 

@@ -31,8 +31,3 @@ def similarity_sums(vectors: Sequence[Vector], weights: Sequence[float]) -> list
         for word, value in vector.items():
             total[word] = total.get(word, 0.0) + weight * value
     return [sum(value * total[word] for word, value in vector.items()) for vector in vectors]
-
-
-def centrality(sentences: Sequence[str]) -> list[float]:
-    """Each sentence's summed cosine with all sentences."""
-    return similarity_sums(tfidf_vectors(sentences), [1.0] * len(sentences))
