@@ -38,7 +38,7 @@ class Runner:
         input_ids, mask = self.batch(documents)
         inputs = {"generation_config": config, "attention_mask": mask, **arguments}
         if self.weights is not None and leaves_the_model_alone(config, arguments):
-            request = Request(self.model, self.weights, config)
+            request = Request(self.model, self.weights, config, input_ids)
             output = request.generate(
                 input_ids, encoder_outputs=self.encode(input_ids, mask), **inputs
             )

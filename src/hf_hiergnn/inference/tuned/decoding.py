@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hf_hiergnn.inference.tuned.history import History
+from hf_hiergnn.inference.tuned.history import History, TreeHistory
 from hf_hiergnn.inference.tuned.memory import Memory, cpu_memory
 from hf_hiergnn.inference.tuned.weights import TunedWeights
 from hf_hiergnn.models.bart.attention import padding_bias
@@ -68,15 +68,18 @@ class Decoding:
     def step(self, sequences: Tensor) -> Tensor:
         """[documents, beams, length] -> the next logits, [documents * beams, vocabulary]."""
         self.history.advance(sequences)
-        embedded = self.decoder.embed_tokens(sequences[..., -1].flatten())
+        return self.run(sequences[..., -1].flatten(), sequences.shape[-1] - 1, self.history)
+
+    def run(self, tokens: Tensor, places: Tensor | int, history: History | TreeHistory) -> Tensor:
+        """The logits after each of `tokens`, for which `history` has been advanced."""
         positions = self.decoder.embed_positions
-        embedded = embedded + positions.weight[positions.offset + sequences.shape[-1] - 1]
+        embedded = self.decoder.embed_tokens(tokens) + positions.weight[positions.offset + places]
         states = self.weights.decoder_norm(embedded.to(self.weights.dtype))
         width = states.shape[1]
         for index, layer in enumerate(self.weights.decoder):
             own = layer.self_attention
             projected = own.query(states)
-            context = self.history.append(index, projected[:, width:]).attend(projected[:, :width])
+            context = history.append(index, projected[:, width:]).attend(projected[:, :width])
             states = own.norm(own.output(context).add_(states))
             if graph := layer.graph_attention:
                 context = self.nodes[index].attend(graph.query(graph.norm(states)))

@@ -1,5 +1,6 @@
 """The stock `generate`, with the model's arithmetic done on tuned weights."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,6 +9,8 @@ from transformers import BartForConditionalGeneration, GenerationConfig, Generat
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
 from hf_hiergnn.inference.tuned.decoding import Decoding
+from hf_hiergnn.inference.tuned.guessing import Guesser
+from hf_hiergnn.inference.tuned.lookahead import Lookahead
 from hf_hiergnn.inference.tuned.weights import TunedWeights
 from hf_hiergnn.models.graph_outputs import expand_decoder_side
 
@@ -16,9 +19,13 @@ class Request(GenerationMixin):
     """Stands in for the model during one call of `generate`, and holds all of that call's state."""
 
     def __init__(
-        self, model: BartForConditionalGeneration, weights: TunedWeights, config: GenerationConfig
+        self,
+        model: BartForConditionalGeneration,
+        weights: TunedWeights,
+        config: GenerationConfig,
+        source_ids: Tensor,
     ) -> None:
-        self._model, self._weights = model, weights
+        self._model, self._weights, self._source_ids = model, weights, source_ids
         self.generation_config = config
         self._decoding: Decoding | None = None
         self._finished: Tensor | None = None
@@ -57,15 +64,24 @@ class Request(GenerationMixin):
             self._decoding = Decoding(
                 decoder, self._weights, encoder_outputs, attention_mask, beams
             )
+            self._step = self._choose_step(self._decoding)
         # Asking a GPU which documents are done would make every step wait for it.
         if sequences.device.type == "cpu" and self._documents > 1:
             self._drop_finished(self._decoding, sequences)
         if len(self._running) == self._documents:
-            return Seq2SeqLMOutput(logits=self._decoding.step(sequences)[:, None])
-        running = self._decoding.step(sequences[self._running])
+            return Seq2SeqLMOutput(logits=self._step(sequences)[:, None])
+        running = self._step(sequences[self._running])
         logits = running.new_zeros(self._documents, beams, running.shape[-1])
         logits[self._running] = running.view(-1, *logits.shape[1:])
         return Seq2SeqLMOutput(logits=logits.flatten(0, 1)[:, None])
+
+    def _choose_step(self, decoding: Decoding) -> Callable[[Tensor], Tensor]:
+        """Some document of a batch would nearly always need a pass, and samples defy guessing."""
+        if self._documents > 1 or self._config.do_sample or not self._source_ids.is_cpu:
+            return decoding.step
+        ends = self._config._eos_token_tensor
+        guesser = Guesser(self._source_ids[0].tolist(), set(() if ends is None else ends.tolist()))
+        return Lookahead(decoding, guesser, self._config.max_length).step
 
     def _drop_finished(self, decoding: Decoding, sequences: Tensor) -> None:
         finished, ends = self._finished, self._config._eos_token_tensor

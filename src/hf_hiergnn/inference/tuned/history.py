@@ -1,12 +1,17 @@
 """The decoder's self-attention cache."""
 
+from collections.abc import Iterable
+from itertools import count, islice
+
 import torch
 from torch import Tensor
 
+from hf_hiergnn.inference.tuned.guessing import Prefix
 from hf_hiergnn.inference.tuned.memory import Memory
 from hf_hiergnn.models.bart.attention import padding_bias
 
 _STEPS_OF_ROOM = 16
+_SLOTS_OF_ROOM = 64
 
 
 class History:
@@ -66,3 +71,36 @@ class History:
                 self.entries[layer] = moved.view(*picks.shape, width)
             else:
                 self.entries[layer] = entries.new_empty(*picks.shape, width)
+
+
+class TreeHistory:
+    """One document's keys and values, for prefixes of any length in the same pass."""
+
+    def __init__(self, empty_entries: list[Tensor]) -> None:
+        self._entries = list(empty_entries)  # shaped as `History.entries`
+        self._paths: dict[Prefix, list[int]] = {(): []}  # the slots of a prefix's tokens
+
+    def advance(self, prefixes: list[Prefix]) -> None:
+        """Each is a kept prefix, or an earlier one of these, with one more token."""
+        taken = set().union(*self._paths.values())
+        slots = list(islice((slot for slot in count() if slot not in taken), len(prefixes)))
+        end = max(taken.union(slots)) + 1
+        if end > self._entries[0].shape[3]:
+            room = (0, 0, 0, end + _SLOTS_OF_ROOM - self._entries[0].shape[3])
+            self._entries = [torch.nn.functional.pad(each, room) for each in self._entries]
+        self._slots = torch.tensor(slots)
+        self._ancestry = self._entries[0].new_full((len(prefixes), end), -torch.inf)
+        for row, prefix, slot in zip(self._ancestry, prefixes, slots, strict=True):
+            self._paths[prefix] = [*self._paths[prefix[:-1]], slot]
+            row[self._paths[prefix]] = 0
+
+    def append(self, layer: int, keys_and_values: Tensor) -> Memory:
+        entries = self._entries[layer]
+        new = keys_and_values.view(len(self._slots), *entries.shape[:3], -1)
+        entries.index_copy_(3, self._slots, new.movedim(0, 3))
+        keys, values = entries[:, :, :, : self._ancestry.shape[1]]
+        return Memory(keys, values, self._ancestry)
+
+    def keep_only(self, prefixes: Iterable[Prefix]) -> None:
+        """Other slots are used again."""
+        self._paths = {prefix: self._paths[prefix] for prefix in prefixes}

@@ -42,6 +42,18 @@ def _packed_float32(weight: Tensor, bias: Tensor) -> Linear:
     return _packed(weight.float(), bias.float())
 
 
+def _halved_float32(weight: Tensor, bias: Tensor) -> Linear:
+    """float32 arithmetic on weights stored as float16, if that loses nothing.
+
+    It does not for a model that was trained in float16, as the released BART checkpoints were.
+    """
+    if not all(torch.equal(part.half().to(part.dtype), part) for part in weight.split(1024)):
+        return _packed_float32(weight, bias)
+    packed = torch.ops.quantized.linear_prepack_fp16(weight.float(), bias.float().clone())
+    multiply = torch.ops.quantized.linear_dynamic_fp16.default
+    return lambda rows: multiply(rows, packed)
+
+
 def _packed_bfloat16(weight: Tensor, bias: Tensor) -> Linear:
     return _packed(weight.bfloat16(), bias.bfloat16())
 
@@ -86,7 +98,7 @@ def cpu_has_bfloat16() -> bool:
     return native and _works(_packed_bfloat16)
 
 
-def choose_kernel(precision: str, device: torch.device) -> Kernel:
+def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kernel:
     """The fastest that works here. Where `precision` has none, float32 stands in."""
     if device.type != "cpu":
         return _plain_float32 if precision == "float32" else _plain_bfloat16
@@ -94,4 +106,6 @@ def choose_kernel(precision: str, device: torch.device) -> Kernel:
         return _packed_bfloat16
     if precision == "int8" and _works(_packed_int8):
         return _packed_int8
-    return _packed_float32 if _works(_packed_float32) else _plain_float32
+    if not _works(_packed_float32):
+        return _plain_float32
+    return _halved_float32 if few_rows and _works(_halved_float32) else _packed_float32

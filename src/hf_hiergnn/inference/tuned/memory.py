@@ -56,7 +56,7 @@ class DocumentMemory:
         beams: int,
         dtype: torch.dtype,
     ) -> None:
-        self.heads, self.beams, self.dtype = heads, beams, dtype
+        self.heads, self.typical_rows, self.dtype = heads, beams, dtype
         self.documents = []
         for states, scores, length in zip(source, bias, lengths, strict=True):
             spare = -length % self.length_step
@@ -76,7 +76,8 @@ class DocumentMemory:
 
     def attend(self, queries: Tensor) -> Tensor:
         width = queries.shape[1] // self.heads
-        scaled = (queries * width**-0.5).to(self.dtype).view(-1, self.beams, self.heads, width)
+        scaled = (queries * width**-0.5).to(self.dtype)
+        scaled = scaled.view(len(self.documents), -1, self.heads, width)
         contexts = []
         for rows, (keys, values, bias) in zip(scaled.transpose(1, 2), self.documents, strict=True):
             weights = (self._multiply(rows, keys) + bias).softmax(-1)
@@ -94,15 +95,17 @@ class PackedMemory(DocumentMemory):
 
     def _pack(self, matrices: Tensor) -> Tensor:
         heads, inputs, _ = matrices.shape
-        weights, shape = matrices.mT.reshape(-1, inputs, 1, 1), [1, heads * inputs, 1, self.beams]
+        weights = matrices.mT.reshape(-1, inputs, 1, 1)
+        shape = [1, heads * inputs, 1, self.typical_rows]
         return torch.ops.mkldnn._reorder_convolution_weight(weights, *_POINTWISE, heads, shape)
 
     def _multiply(self, rows: Tensor, packed: Tensor) -> Tensor:
-        channels_last = rows.transpose(0, 1).reshape(1, 1, self.beams, -1).permute(0, 3, 1, 2)
+        beams = rows.shape[1]
+        channels_last = rows.transpose(0, 1).reshape(1, 1, beams, -1).permute(0, 3, 1, 2)
         product = torch.ops.mkldnn._convolution_pointwise.default(
             channels_last, packed, None, *_POINTWISE, self.heads, "none", [], ""
         )
-        return product.permute(0, 2, 3, 1).reshape(self.beams, self.heads, -1).transpose(0, 1)
+        return product.permute(0, 2, 3, 1).reshape(beams, self.heads, -1).transpose(0, 1)
 
 
 @cache

@@ -1,6 +1,7 @@
 """A model's weights, laid out for inference."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from transformers import BartForConditionalGeneration
 
-from hf_hiergnn.inference.tuned.kernels import Linear, choose_kernel, cpu_has_bfloat16
+from hf_hiergnn.inference.tuned.kernels import Kernel, Linear, choose_kernel, cpu_has_bfloat16
 
 Step = Callable[[Tensor], Tensor]
 
@@ -51,15 +52,20 @@ class TunedWeights:
         self.attends_in_bfloat16 = on_cpu and precision != "float32" and cpu_has_bfloat16()
         # Only the products are in low precision on a CPU, where it speeds up little else.
         self.dtype = torch.float32 if on_cpu or precision == "float32" else torch.bfloat16
-        self._kernel = choose_kernel(precision, model.device)
+        self._for_sources = choose_kernel(precision, model.device, few_rows=False)
+        self._for_steps = choose_kernel(precision, model.device, few_rows=True)
         self._checkpoint = checkpoint
         self._names = {id(weight): name for name, weight in model.named_parameters()}
         encoder, decoder = model.get_encoder(), model.get_decoder()
-        self.head = self._kernel(self._read(model.lm_head.weight), model.final_logits_bias[0])
         self.encoder_norm = self._norm(encoder.layernorm_embedding)
         self.decoder_norm = self._norm(decoder.layernorm_embedding)
-        self.encoder = [self._layer(layer) for layer in encoder.layers]
-        self.decoder = [self._layer(layer, **self._sources(layer)) for layer in decoder.layers]
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # FBGEMM packs on one thread.
+            head = pool.submit(
+                self._for_steps, self._read(model.lm_head.weight), model.final_logits_bias[0]
+            )
+            self.decoder = list(pool.map(self._decoder_layer, decoder.layers))
+            self.head = head.result()
+        self.encoder = [self._layer(self._for_sources, layer) for layer in encoder.layers]
 
     def _read(self, parameter: Tensor) -> Tensor:
         if self._checkpoint is not None:
@@ -69,26 +75,26 @@ class TunedWeights:
                     return file.get_tensor(key).to(parameter.device, parameter.dtype)
         return parameter.detach()
 
-    def _linear(self, *layers: nn.Linear) -> Linear:
+    def _linear(self, kernel: Kernel, *layers: nn.Linear) -> Linear:
         weights = [self._read(layer.weight) for layer in layers]
         biases = [
             weight.new_zeros(len(weight)) if layer.bias is None else self._read(layer.bias)
             for layer, weight in zip(layers, weights, strict=True)
         ]
-        return self._kernel(torch.cat(weights) if layers[1:] else weights[0], torch.cat(biases))
+        return kernel(torch.cat(weights) if layers[1:] else weights[0], torch.cat(biases))
 
     def _norm(self, norm: nn.LayerNorm) -> Step:
         weight, bias = (self._read(each).to(self.dtype, copy=True) for each in norm.parameters())
         return lambda states: torch.layer_norm(states, weight.shape, weight, bias, norm.eps)
 
-    def _layer(self, layer: Any, **sources: Attention) -> Layer:
+    def _layer(self, kernel: Kernel, layer: Any, **sources: Attention) -> Layer:
         attention, activation = layer.self_attn, layer.activation_fn.forward
-        widen, narrow = self._linear(layer.fc1), self._linear(layer.fc2)
+        widen, narrow = self._linear(kernel, layer.fc1), self._linear(kernel, layer.fc2)
         return Layer(
             Attention(
-                self._linear(attention.q_proj, attention.k_proj, attention.v_proj),
+                self._linear(kernel, attention.q_proj, attention.k_proj, attention.v_proj),
                 None,
-                self._linear(attention.out_proj),
+                self._linear(kernel, attention.out_proj),
                 self._norm(layer.self_attn_layer_norm),
                 attention.num_heads,
             ),
@@ -97,19 +103,20 @@ class TunedWeights:
             **sources,
         )
 
-    def _sources(self, layer: Any) -> dict[str, Attention]:
+    def _decoder_layer(self, layer: Any) -> Layer:
         sources = {"token_attention": (layer.encoder_attn, layer.encoder_attn_layer_norm)}
         graph = getattr(layer, "graph", None)
         # An untrained branch adds exactly zero.
         if graph is not None and any(each.any() for each in graph.attention.out_proj.parameters()):
             sources["graph_attention"] = (graph.attention, graph.norm)
-        return {
+        attentions = {
             name: Attention(
-                self._linear(attention.q_proj),
-                self._linear(attention.k_proj, attention.v_proj),
-                self._linear(attention.out_proj),
+                self._linear(self._for_steps, attention.q_proj),
+                self._linear(self._for_sources, attention.k_proj, attention.v_proj),
+                self._linear(self._for_steps, attention.out_proj),
                 self._norm(norm),
                 attention.num_heads,
             )
             for name, (attention, norm) in sources.items()
         }
+        return self._layer(self._for_steps, layer, **attentions)

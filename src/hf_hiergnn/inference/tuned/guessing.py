@@ -1,0 +1,78 @@
+"""Guesses at the prefixes that beam search will ask for next. A wrong one costs only time."""
+
+from collections.abc import Iterator
+
+from torch import Tensor
+
+Prefix = tuple[int, ...]
+
+# How often a summary goes on as an earlier text did, by the number of tokens that they share.
+# Counted on bart-large-cnn's beams over CNN/DailyMail validation stories.
+_CHANCE_BY_MATCH = {6: 0.9, 4: 0.8, 3: 0.73, 2: 0.57, 1: 0.4}
+_CHANCE_WITH_LOGITS = 0.95  # A logits processor may still forbid the token.
+_TYPICAL_LOG_PROBABILITY = -0.3
+_LEAST_CHANCE = 0.04
+_CHOICES = 8
+
+
+class Guesser:
+    """Plays beam search ahead: on logits where they are known, and else by copying."""
+
+    def __init__(self, source: list[int], ends: set[int]) -> None:
+        self._ends = ends
+        self._choices: dict[Prefix, dict[int, float]] = {}
+        self._beams: dict[Prefix, float] = {}
+        self._followers = {
+            tuple(source[at - size : at]): source[at]
+            for size in _CHANCE_BY_MATCH
+            for at in reversed(range(size, len(source)))
+        }
+
+    def learn(self, prefixes: list[Prefix], logits: Tensor) -> None:
+        values, tokens = logits.topk(min(_CHOICES, logits.shape[1]))
+        rows = zip(prefixes, tokens.tolist(), values.log_softmax(-1).tolist(), strict=True)
+        self._choices |= {prefix: dict(zip(*best, strict=True)) for prefix, *best in rows}
+
+    def follow(self, beams: list[Prefix]) -> None:
+        """Beams often write what another has written, so their words join the source's."""
+        for beam in self._beams:
+            likeliest = next(iter(self._choices[beam]))
+            self._followers |= {beam[-size:]: likeliest for size in _CHANCE_BY_MATCH}
+        self._beams = {beam: self._score(beam) for beam in beams}
+        self._choices = {
+            prefix: choices
+            for prefix, choices in self._choices.items()
+            if len(prefix) >= len(beams[0])
+        }
+
+    def steps_ahead(self, width: int) -> Iterator[list[Prefix]]:
+        """The beams of each coming step, while there is a fair chance that all so far are right."""
+        beams, chance = self._beams, 1.0
+        while True:
+            candidates = [
+                (score + log_probability, (*beam, token), its_chance)
+                for beam, score in beams.items()
+                for token, log_probability, its_chance in self._continuations(beam)
+                if token not in self._ends
+            ]
+            best = sorted(candidates, reverse=True)[:width]
+            for *_, its_chance in best:
+                chance *= its_chance
+            if len(best) < width or chance < _LEAST_CHANCE:
+                return
+            beams = {prefix: score for score, prefix, _ in best}
+            yield list(beams)
+
+    def _score(self, beam: Prefix) -> float:
+        if (parent := beam[:-1]) not in self._beams:
+            return 0.0
+        choices = self._choices[parent]
+        return self._beams[parent] + choices.get(beam[-1], min(choices.values()))
+
+    def _continuations(self, prefix: Prefix) -> list[tuple[int, float, float]]:
+        if choices := self._choices.get(prefix):
+            return [(*choice, _CHANCE_WITH_LOGITS) for choice in choices.items()]
+        for size, chance in _CHANCE_BY_MATCH.items():
+            if (token := self._followers.get(prefix[-size:])) is not None:
+                return [(token, _TYPICAL_LOG_PROBABILITY, chance)]
+        return []
