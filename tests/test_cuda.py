@@ -6,6 +6,8 @@ from support.stories import TEXTS, story
 from torch.testing import assert_close
 from transformers import pipeline
 
+from hf_hiergnn.inference.tuned.generation import Request
+
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
 
@@ -18,6 +20,23 @@ def test_float32_on_a_card_writes_what_the_cpu_writes(folders, family):
 def test_the_default_precision_explains(folders, family):
     [result] = pipeline("summarization", folders[family], device="cuda")(TEXTS[2], explain=True)
     assert len(result["sentences"]) == 5
+
+
+def test_a_decoding_step_never_waits_for_the_card(folders, monkeypatch):
+    step, watched = Request.__call__, []
+
+    def forbidding_waits(request, sequences, **inputs):
+        watched.append(sequences.shape[-1] > 1)  # The first call also prepares the source.
+        torch.cuda.set_sync_debug_mode("error" if watched[-1] else "default")
+        try:
+            return step(request, sequences, **inputs)
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    monkeypatch.setattr(Request, "__call__", forbidding_waits)
+    summarize = pipeline("summarization", folders["bart"], device="cuda")
+    summarize(TEXTS, batch_size=len(TEXTS), num_beams=3, min_length=40, max_length=40)
+    assert sum(watched) > 32  # past the steps at which the cache grows
 
 
 @pytest.mark.parametrize("precision", ["--fp16", "--bf16"])

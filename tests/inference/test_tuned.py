@@ -7,10 +7,9 @@ from support.stories import story
 from torch.testing import assert_close
 
 from hf_hiergnn import SummarizationPipeline
-from hf_hiergnn.inference.tuned import decoding, kernels
+from hf_hiergnn.inference.tuned import kernels
 from hf_hiergnn.inference.tuned.decoding import Decoding
 from hf_hiergnn.inference.tuned.encoding import encode
-from hf_hiergnn.inference.tuned.memory import DocumentMemory, PackedMemory
 from hf_hiergnn.inference.tuned.weights import TunedWeights
 
 TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]
@@ -51,13 +50,6 @@ def test_float32_writes_the_models_own_tokens(name, options):
 
 def test_without_fast_kernels_the_answer_is_the_same(monkeypatch):
     monkeypatch.setattr(kernels, "_works", lambda _: False)
-    monkeypatch.setattr(decoding, "cpu_memory", lambda _: DocumentMemory)
-    assert_writes_the_models_tokens(*MODELS["steered"](), OPTIONS[1])
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_with_packed_keys_the_answer_is_the_same(monkeypatch):
-    monkeypatch.setattr(decoding, "cpu_memory", lambda _: PackedMemory)
     assert_writes_the_models_tokens(*MODELS["steered"](), OPTIONS[1])
 
 

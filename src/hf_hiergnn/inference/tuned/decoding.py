@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from hf_hiergnn.inference.tuned.history import History, TreeHistory
-from hf_hiergnn.inference.tuned.memory import Memory, cpu_memory
+from hf_hiergnn.inference.tuned.memory import DocumentMemory, Memory
 from hf_hiergnn.inference.tuned.weights import TunedWeights
 from hf_hiergnn.models.bart.attention import padding_bias
 from hf_hiergnn.models.bart.decoder import token_salience
@@ -24,7 +24,7 @@ class Decoding:
         source_mask: Tensor,
         beams: int,
     ) -> None:
-        self.decoder, self.weights, self.beams = decoder, weights, beams
+        self.decoder, self.weights = decoder, weights
         tokens = encoded.last_hidden_state.to(weights.dtype)
         heads = weights.decoder[0].self_attention.heads
         self.history = History(len(weights.decoder), heads, beams, tokens)
@@ -46,7 +46,7 @@ class Decoding:
             if lengths is None:
                 memories.append(Memory.of(*parts))
             else:
-                memories.append(cpu_memory(dtype)(*parts, lengths, self.beams, dtype))
+                memories.append(DocumentMemory(*parts, lengths, dtype))
         return memories
 
     def _remember_nodes(self, encoded: GraphEncoderOutput) -> dict[int, Memory]:

@@ -1,10 +1,11 @@
 """Linear layers for each precision.
 
 Decoding multiplies a few rows by large matrices. A plain `linear` then runs far below the speed
-of memory, and oneDNN on weights that were packed once comes close to it. torch does not document
-these operators, so each is tried against `linear` before it is trusted.
+of memory, and oneDNN or FBGEMM on weights that were packed once comes close to it. torch does not
+document these operators, so each is tried against `linear` before it is trusted.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import cache
 
@@ -15,7 +16,9 @@ Linear = Callable[[Tensor], Tensor]  # [rows, inputs] -> [rows, outputs], in the
 Kernel = Callable[[Tensor, Tensor], Linear]  # from a weight and a bias
 
 _TYPICAL_ROWS = 16
-_LEVELS = 127  # on each side of zero
+_INPUT_LEVELS, _INPUT_ZERO = 127, 128  # The fast instructions take unsigned inputs.
+_WEIGHT_LEVELS = 126  # Even, so that two equal neighbours stay exact.
+_TINY = 1e-30
 
 
 def _plain(weight: Tensor, bias: Tensor) -> Linear:
@@ -58,35 +61,69 @@ def _packed_bfloat16(weight: Tensor, bias: Tensor) -> Linear:
     return _packed(weight.bfloat16(), bias.bfloat16())
 
 
-def _packed_int8(weight: Tensor, bias: Tensor) -> Linear:
-    """Each row of the weights and of the input has its own scale, so a batch changes nothing."""
-    bias, wholes, row_scales = bias.float().clone(), [], []
+def _as_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Whole numbers, and each row's scale.
+
+    A CPU without VNNI adds the products of each two neighbours in 16 bits. Bounding their sum as
+    well as each weight prevents that overflow, and loses less than a bit.
+    """
+    wholes, scales = [], []
     for part in weight.split(1024):  # Small temporaries keep the peak memory down.
-        row_scales.append(part.abs().amax(1).float().clamp_(min=1e-30) / _LEVELS)
-        wholes.append((part / row_scales[-1][:, None]).round_().to(torch.int8))
-    packed = torch.ops.onednn.qlinear_prepack(torch.cat(wholes), [_TYPICAL_ROWS, weight.shape[1]])
-    scales = torch.cat(row_scales) / _LEVELS
-    # The fast instructions take unsigned inputs: add 128 to them, and take its effect out here.
-    shift, unshift = torch.tensor(128.5), -128 * scales * torch.cat([w.sum(1) for w in wholes])
-    weight_side = (packed, scales, torch.zeros(len(weight), dtype=torch.long), unshift)
-    multiply = torch.ops.onednn.qlinear_pointwise.default
+        part = part.float()
+        pair_sums = part[:, :-1:2] + part[:, 1::2]
+        largest = torch.maximum(part.abs().amax(1), pair_sums.abs_().amax(1))
+        scales.append(largest.clamp_(min=_TINY) / _WEIGHT_LEVELS)
+        wholes.append((part / scales[-1][:, None]).round_().to(torch.int8))
+    return torch.cat(wholes), torch.cat(scales)
+
+
+def _row_by_row(multiply: Linear, bias: Tensor) -> Linear:
+    """`multiply` takes values within ±1. Each row has its own scale, so a batch changes nothing."""
+    bias = bias.float().clone()
 
     def linear(rows: Tensor) -> Tensor:
-        largest = rows.abs().amax(1, keepdim=True)  # Where it is 0, so is the row's product.
-        unsigned = torch.addcdiv(shift, rows, largest, value=_LEVELS).to(torch.uint8)
-        product = multiply(unsigned, 1.0, 0, *weight_side, 1.0, 0, rows.dtype, "none", [], "")
+        largest = rows.abs().amax(1, keepdim=True).clamp_(min=_TINY)
+        product = multiply(rows / largest)
         return torch.addcmul(bias, product, largest, out=product)
 
     return linear
 
 
+def _fbgemm_int8(weight: Tensor, bias: Tensor) -> Linear:
+    wholes, scales = _as_int8(weight)
+    zeros = torch.zeros(len(weight), dtype=torch.long)
+    quantized = torch._make_per_channel_quantized_tensor(wholes, scales.double(), zeros, 0)
+    packed = torch.ops.quantized.linear_prepack(quantized, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    return _row_by_row(lambda rows: multiply(rows, 1 / _INPUT_LEVELS, _INPUT_ZERO, packed), bias)
+
+
+def _onednn_int8(weight: Tensor, bias: Tensor) -> Linear:
+    wholes, scales = _as_int8(weight)
+    packed = torch.ops.onednn.qlinear_prepack(wholes, [_TYPICAL_ROWS, weight.shape[1]])
+    scales /= _INPUT_LEVELS
+    # A zero point would slow the kernel down, so its effect is taken out here.
+    unshift = -_INPUT_ZERO * scales * torch.cat([part.sum(1) for part in wholes.split(1024)])
+    weight_side = (packed, scales, torch.zeros(len(weight), dtype=torch.long), unshift)
+    qlinear = torch.ops.onednn.qlinear_pointwise.default
+
+    def multiply(rows: Tensor) -> Tensor:
+        unsigned = rows.mul_(_INPUT_LEVELS).add_(_INPUT_ZERO + 0.5).to(torch.uint8)
+        return qlinear(unsigned, 1.0, 0, *weight_side, 1.0, 0, rows.dtype, "none", [], "")
+
+    return _row_by_row(multiply, bias)
+
+
 @cache
 def _works(kernel: Kernel) -> bool:
-    """The signs are exact in every precision, and they overflow int8 code that lacks VNNI."""
+    """Signs are exact in every precision, and these overflow int8 code that pairs up others."""
     weight = torch.ones(64, 128).tril() * 2 - 1
+    weight[::2, ::2] = 0
     rows, bias = weight[-4:], torch.ones(64)
     try:
-        return torch.allclose(kernel(weight, bias)(rows), rows @ weight.T + bias, atol=0.1)
+        # torch says once that FBGEMM's int8 tensors are deprecated. oneDNN can take their place.
+        with warnings.catch_warnings(action="ignore"):
+            return torch.allclose(kernel(weight, bias)(rows), rows @ weight.T + bias, atol=0.1)
     except (AttributeError, RuntimeError):
         return False
 
@@ -104,8 +141,7 @@ def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kerne
         return _plain_float32 if precision == "float32" else _plain_bfloat16
     if precision == "bfloat16" and cpu_has_bfloat16():
         return _packed_bfloat16
-    if precision == "int8" and _works(_packed_int8):
-        return _packed_int8
-    if not _works(_packed_float32):
-        return _plain_float32
-    return _halved_float32 if few_rows and _works(_halved_float32) else _packed_float32
+    fastest_first = [_halved_float32, _packed_float32] if few_rows else [_packed_float32]
+    if precision == "int8":
+        fastest_first[:0] = [_fbgemm_int8, _onednn_int8] if few_rows else [_onednn_int8]
+    return next(filter(_works, fastest_first), _plain_float32)
