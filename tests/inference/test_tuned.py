@@ -29,10 +29,10 @@ OPTIONS = [
 ]
 
 
-def assert_writes_the_models_tokens(model, tokenizer, options):
+def assert_writes_the_models_tokens(model, tokenizer, options, batch_size):
     model.final_logits_bias[0, tokenizer.eos_token_id] = 4  # Summaries then end at different steps.
     results = SummarizationPipeline(model, tokenizer)(
-        TEXTS, batch_size=5, return_tensors=True, **options
+        TEXTS, batch_size=batch_size, return_tensors=True, **options
     )
     for text, result in zip(TEXTS, results, strict=True):
         expected = model.generate(**tokenizer(text, return_tensors="pt"), **options)
@@ -44,13 +44,33 @@ def assert_writes_the_models_tokens(model, tokenizer, options):
 
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
-def test_float32_writes_the_models_own_tokens(name, options):
-    assert_writes_the_models_tokens(*MODELS[name](), options)
+@pytest.mark.parametrize("batch_size", [1, 5])  # One document is decoded ahead of the search.
+def test_float32_writes_the_models_own_tokens(name, options, batch_size):
+    assert_writes_the_models_tokens(*MODELS[name](), options, batch_size)
 
 
 def test_without_fast_kernels_the_answer_is_the_same(monkeypatch):
     monkeypatch.setattr(kernels, "_works", lambda _: False)
-    assert_writes_the_models_tokens(*MODELS["steered"](), OPTIONS[1])
+    assert_writes_the_models_tokens(*MODELS["steered"](), OPTIONS[1], 5)
+
+
+def test_weights_that_were_trained_in_float16_give_the_same_answer():
+    model, tokenizer = MODELS["steered"]()
+    assert_writes_the_models_tokens(model.half().float(), tokenizer, OPTIONS[1], 1)
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_a_repetitive_summary_takes_fewer_passes_than_steps(monkeypatch, beams):
+    passes, run = [], Decoding.run
+    monkeypatch.setattr(Decoding, "run", lambda *args: passes.append(1) or run(*args))
+    model, tokenizer = MODELS["stock"]()
+    model.final_logits_bias[0, 300] = 50
+    last = model.config.max_position_embeddings
+    options = {"num_beams": beams, "no_repeat_ngram_size": 0, "max_length": last}
+    [result] = SummarizationPipeline(model, tokenizer)(TEXTS[0], return_tensors=True, **options)
+    expected = model.generate(**tokenizer(TEXTS[0], return_tensors="pt"), **options)
+    assert_close(result["summary_token_ids"], expected[0])
+    assert len(passes) < 0.75 * last
 
 
 def test_sampling_draws_the_models_own_tokens():

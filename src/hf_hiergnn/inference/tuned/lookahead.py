@@ -14,7 +14,8 @@ from hf_hiergnn.inference.tuned.decoding import Decoding
 from hf_hiergnn.inference.tuned.guessing import Guesser, Prefix
 from hf_hiergnn.inference.tuned.history import TreeHistory
 
-_MOST_ROWS = 14  # FBGEMM's AVX-512 kernel multiplies this many in one reading of the weights.
+# FBGEMM multiplies 14 rows in one reading of the weights with AVX-512, and 6 with AVX2.
+_MOST_ROWS = 14 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 12
 
 
 class Lookahead:
