@@ -66,7 +66,8 @@ def test_a_repetitive_summary_takes_fewer_passes_than_steps(monkeypatch, beams):
     model, tokenizer = MODELS["stock"]()
     model.final_logits_bias[0, 300] = 50
     last = model.config.max_position_embeddings
-    options = {"num_beams": beams, "no_repeat_ngram_size": 0, "max_length": last}
+    options = {"num_beams": beams, "no_repeat_ngram_size": 0}
+    options |= {"min_length": last, "max_length": last}
     [result] = SummarizationPipeline(model, tokenizer)(TEXTS[0], return_tensors=True, **options)
     expected = model.generate(**tokenizer(TEXTS[0], return_tensors="pt"), **options)
     assert_close(result["summary_token_ids"], expected[0])
