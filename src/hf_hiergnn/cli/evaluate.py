@@ -22,7 +22,7 @@ from hf_hiergnn.documents.document import Document
 from hf_hiergnn.documents.examples import Examples
 from hf_hiergnn.documents.opening import import_extra
 from hf_hiergnn.documents.processes import shared
-from hf_hiergnn.documents.results import ResultFile
+from hf_hiergnn.documents.results import RESULT_COLUMNS, ResultFile
 from hf_hiergnn.documents.run import fill, isolating_failures, with_progress
 from hf_hiergnn.evaluation.baselines import baseline
 from hf_hiergnn.evaluation.copying import copy_statistics, fusion_statistics
@@ -140,8 +140,8 @@ def evaluate(arguments: argparse.Namespace) -> tuple[int, dict[str, Any] | None]
         with shared(isolating_failures(pipeline)) as work:
             if work is None:
                 return 0, None
-            columns, decisive = ["id", "summary_text", "error"], run_settings(pipeline, arguments)
-            with closing(ResultFile(folder / PREDICTIONS_NAME, columns, decisive)) as output:
+            decisive = run_settings(pipeline, arguments)
+            with closing(ResultFile(folder / PREDICTIONS_NAME, RESULT_COLUMNS, decisive)) as output:
                 documents = with_progress(examples, len(examples))
                 status = report(fill(output, documents, work, group_size(pipeline, arguments)))
                 predictions = [row.get("summary_text", "") for row in output.current_rows()]

@@ -17,11 +17,9 @@ from hf_hiergnn.cli.arguments import (
 from hf_hiergnn.cli.batch import group_size, report, run_settings
 from hf_hiergnn.documents.document import Document
 from hf_hiergnn.documents.processes import is_first_process, shared
-from hf_hiergnn.documents.results import ResultFile, json_line
+from hf_hiergnn.documents.results import RESULT_COLUMNS, ResultFile, json_line
 from hf_hiergnn.documents.run import Tally, fill, isolating_failures, stream_rows, with_progress
 from hf_hiergnn.documents.sources import is_one_text, read_documents, read_one_text
-
-_RESULT_COLUMNS = ["id", "summary_text", "error"]
 
 
 def _parser() -> Parser:
@@ -43,7 +41,7 @@ def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
     kept = [name.strip() for names in arguments.keep_columns for name in names.split(",")]
     kept = [name for name in dict.fromkeys(kept) if name and name != "id"]
-    if clash := set(kept).intersection(_RESULT_COLUMNS):
+    if clash := set(kept).intersection(RESULT_COLUMNS):
         raise ValueError(
             f"--keep-columns cannot keep {clash.pop()}: the results have a column of that name."
         )
@@ -56,7 +54,7 @@ def main(argv: list[str]) -> int:
             return 0
         size, tally = group_size(pipeline, arguments), Tally()
         if arguments.output is not None:
-            columns = ["id", *kept, *_RESULT_COLUMNS[1:]]
+            columns = ["id", *kept, *RESULT_COLUMNS[1:]]
             with closing(
                 ResultFile(arguments.output, columns, run_settings(pipeline, arguments))
             ) as output:

@@ -41,14 +41,14 @@ def _parser() -> _TrainParser:
     return parser
 
 
-def split_recipe(argv: list[str]) -> tuple[dict[str, Any], list[str]]:
+def _split_recipe(argv: list[str]) -> tuple[dict[str, Any], list[str]]:
     if argv and not argv[0].startswith("-"):
         return read_recipe(Path(argv[0])), argv[1:]
     return {"evaluation": {}}, argv
 
 
 def plan_of(argv: list[str]) -> Plan:
-    recipe, given = split_recipe(argv)
+    recipe, given = _split_recipe(argv)
     recipe.pop("evaluation")
     given = [dashed(each) for each in as_arguments(recipe) + given]
     chosen, _ = _parser().parse_known_args(given)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hf_hiergnn.documents.document import Document, Reading, tidy, tidy_summary
-from hf_hiergnn.inference.texts import MAX_CHARACTERS, TEXT_COLUMNS
+from hf_hiergnn.inference.texts import TEXT_COLUMNS
 from hf_hiergnn.sentences.text import split_sentences
 
 SUMMARY_COLUMNS = ("summary", "highlights", "abstract")
@@ -66,7 +66,7 @@ class Columns:
         text = _as_text(cells.get(self.text))
         document = Document(
             id=_as_text(cells.get(self.id)).strip() or str(number),
-            text=tidy(text) if len(text) <= 2 * MAX_CHARACTERS else text,
+            text=tidy(text),
             summary=tidy_summary(_as_text(cells.get(self.summary))),
             kept={asked: cells.get(name) for asked, name in self.kept.items()},
         )

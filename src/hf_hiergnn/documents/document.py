@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hf_hiergnn.inference.texts import MAX_CHARACTERS
 from hf_hiergnn.sentences.lines import blocks
 from hf_hiergnn.sentences.rules import ends_a_sentence
 
@@ -32,6 +33,8 @@ class Reading:
 
 def tidy(text: str) -> str:
     """Undo hard wrapping and odd spaces. Paragraphs, headings and list items stay apart."""
+    if len(text) > 2 * MAX_CHARACTERS:  # It will be refused, and that should be quick.
+        return text
     parts: list[str] = []
     last_end = 0
     for start, end in blocks(text):

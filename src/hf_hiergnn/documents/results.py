@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from hf_hiergnn.documents.document import Document
 
+RESULT_COLUMNS = ["id", "summary_text", "error"]
 JOURNAL_VERSION = 1
 _TABLES = """
 CREATE TABLE IF NOT EXISTS settings (json TEXT);

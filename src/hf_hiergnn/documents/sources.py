@@ -13,7 +13,7 @@ from hf_hiergnn.documents.opening import codec, read_text
 from hf_hiergnn.documents.results import is_output
 from hf_hiergnn.documents.tables import read_table, table_ending
 from hf_hiergnn.documents.worker import Worker, describe
-from hf_hiergnn.inference.texts import MAX_CHARACTERS, checked_text
+from hf_hiergnn.inference.texts import checked_text
 
 STDIN = "-"
 _SYSTEM_NAMES = {
@@ -92,4 +92,4 @@ def _read_document(path: Path, encoding: str, worker: Worker) -> str:
         text = worker.call(PARSERS[ending], path, encoding)
     else:
         text = read_text(sys.stdin.buffer if str(path) == STDIN else path, encoding)
-    return tidy(text) if len(text) <= 2 * MAX_CHARACTERS else text
+    return tidy(text)

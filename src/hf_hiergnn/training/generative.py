@@ -1,5 +1,6 @@
 """Training data for both HierGNN families."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from itertools import groupby
@@ -29,8 +30,8 @@ class GenerativeFamily(Family):
     def vocabulary(self) -> Vocabulary:
         return vocabulary_of(self.preprocessor)
 
-    def tokenize(self, text: str, summary: str) -> dict[str, list[int]]:
-        raise NotImplementedError
+    @abstractmethod
+    def tokenize(self, text: str, summary: str) -> dict[str, list[int]]: ...
 
     def prepare(self, rows: datasets.Dataset, for_training: bool) -> datasets.Dataset:
         options = self.options

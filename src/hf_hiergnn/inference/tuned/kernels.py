@@ -78,7 +78,7 @@ def _as_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _row_by_row(multiply: Linear, bias: Tensor) -> Linear:
-    """`multiply` takes values within ±1. Each row has its own scale, so a batch changes nothing."""
+    """`multiply` takes values within ±1. Each row has its own scale, whatever is beside it."""
     bias = bias.float().clone()
 
     def linear(rows: Tensor) -> Tensor:

@@ -46,6 +46,7 @@ class HierGNNPointerConfig(HierGNNConfig):
     use_cache: bool = True
     tie_word_embeddings: bool = False
     pad_token_id: int = PAD_ID
+    bos_token_id: int = START_ID
     eos_token_id: int = END_ID
     decoder_start_token_id: int = START_ID
 
