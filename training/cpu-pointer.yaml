@@ -12,9 +12,11 @@ max_source_length: 200
 max_target_length: 60
 optim: adamw_torch
 learning_rate: 5.0e-3
+# At the rate above, the ReLU root scores all fall to zero.
+graph_learning_rate: 3.0e-4
 lr_scheduler_type: linear
-max_steps: 1200
-coverage_steps: 200
+max_steps: 1600
+coverage_steps: 300
 save_steps: 200
 no_repeat_ngram_size: 3
 min_length: 56
