@@ -101,3 +101,16 @@ def test_lower_precisions_stay_near_float32(precision):
     state = Decoding(model.get_decoder(), weights, encoded, inputs.attention_mask, 1)
     expected = model(**inputs, decoder_input_ids=start).logits[0]
     assert (state.step(start[None]) - expected).norm() < 0.05 * expected.norm()
+
+
+@torch.no_grad()
+def test_int8_withstands_the_outlying_channels_of_a_norm():
+    model, _ = tiny.bart(init_std=0.1)
+    layer = model.get_decoder().layers[0]
+    norm = layer.encoder_attn_layer_norm
+    norm.weight[0], norm.bias[1] = 100, 100
+    layer.fc1.weight[:, :2] /= 100
+    states = norm(torch.randn(8, model.config.d_model))
+    expected = layer.fc2(layer.activation_fn(layer.fc1(states)))
+    found = TunedWeights(model, "int8").decoder[0].feed_forward(states)
+    assert (found - expected).norm() < 0.05 * expected.norm()

@@ -54,7 +54,7 @@ class TunedWeights:
         self.dtype = torch.float32 if on_cpu or precision == "float32" else torch.bfloat16
         self._for_sources = choose_kernel(precision, model.device, few_rows=False)
         self._for_steps = choose_kernel(precision, model.device, few_rows=True)
-        self._checkpoint = checkpoint
+        self._checkpoint, self._precision = checkpoint, precision
         self._names = {id(weight): name for name, weight in model.named_parameters()}
         encoder, decoder = model.get_encoder(), model.get_decoder()
         self.encoder_norm = self._norm(encoder.layernorm_embedding)
@@ -87,9 +87,22 @@ class TunedWeights:
         weight, bias = (self._read(each).to(self.dtype, copy=True) for each in norm.parameters())
         return lambda states: torch.layer_norm(states, weight.shape, weight, bias, norm.eps)
 
+    def _linear_after(self, norm: nn.LayerNorm, kernel: Kernel, layer: nn.Linear) -> Linear:
+        """A norm's shifts and large gains would use up int8's range, so the layer takes them."""
+        if self._precision != "int8":
+            return self._linear(kernel, layer)
+        gain, shift, weight, bias = (
+            self._read(each).float() for each in (norm.weight, norm.bias, layer.weight, layer.bias)
+        )
+        excess = (gain.abs() / gain.abs().median().clamp(min=1e-6)).clamp(min=1)
+        linear, unshift = kernel(weight * excess, bias + weight @ shift), -shift / excess
+        return lambda states: linear(torch.addcdiv(unshift, states, excess))
+
     def _layer(self, kernel: Kernel, layer: Any, **sources: Attention) -> Layer:
         attention, activation = layer.self_attn, layer.activation_fn.forward
-        widen, narrow = self._linear(kernel, layer.fc1), self._linear(kernel, layer.fc2)
+        last_norm = getattr(layer, "encoder_attn_layer_norm", layer.self_attn_layer_norm)
+        widen = self._linear_after(last_norm, kernel, layer.fc1)
+        narrow = self._linear(kernel, layer.fc2)
         return Layer(
             Attention(
                 self._linear(kernel, attention.q_proj, attention.k_proj, attention.v_proj),
