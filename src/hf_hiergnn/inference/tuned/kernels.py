@@ -141,7 +141,9 @@ def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kerne
         return _plain_float32 if precision == "float32" else _plain_bfloat16
     if precision == "bfloat16" and cpu_has_bfloat16():
         return _packed_bfloat16
-    fastest_first = [_halved_float32, _packed_float32] if few_rows else [_packed_float32]
+    # With AVX2 alone, FBGEMM is the faster on many rows too.
+    halves = few_rows or torch.backends.cpu.get_cpu_capability() == "AVX2"
+    fastest_first = [_halved_float32, _packed_float32] if halves else [_packed_float32]
     if precision == "int8":
         fastest_first[:0] = [_fbgemm_int8, _onednn_int8] if few_rows else [_onednn_int8]
     return next(filter(_works, fastest_first), _plain_float32)
