@@ -114,3 +114,11 @@ def test_int8_withstands_the_outlying_channels_of_a_norm():
     expected = layer.fc2(layer.activation_fn(layer.fc1(states)))
     found = TunedWeights(model, "int8").decoder[0].feed_forward(states)
     assert (found - expected).norm() < 0.05 * expected.norm()
+
+
+@torch.no_grad()
+def test_int8_keeps_the_type_of_the_states_off_a_cpu():
+    model = tiny.stock_bart().to("meta")
+    weights = TunedWeights(model, "int8")
+    states = torch.empty(8, model.config.d_model, dtype=weights.dtype, device="meta")
+    assert weights.decoder[0].feed_forward(states).dtype == torch.bfloat16

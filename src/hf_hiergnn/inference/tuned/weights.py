@@ -54,7 +54,8 @@ class TunedWeights:
         self.dtype = torch.float32 if on_cpu or precision == "float32" else torch.bfloat16
         self._for_sources = choose_kernel(precision, model.device, few_rows=False)
         self._for_steps = choose_kernel(precision, model.device, few_rows=True)
-        self._checkpoint, self._precision = checkpoint, precision
+        self._checkpoint = checkpoint
+        self._in_int8 = on_cpu and precision == "int8"
         self._names = {id(weight): name for name, weight in model.named_parameters()}
         encoder, decoder = model.get_encoder(), model.get_decoder()
         self.encoder_norm = self._norm(encoder.layernorm_embedding)
@@ -89,7 +90,7 @@ class TunedWeights:
 
     def _linear_after(self, norm: nn.LayerNorm, kernel: Kernel, layer: nn.Linear) -> Linear:
         """A norm's shifts and large gains would use up int8's range, so the layer takes them."""
-        if self._precision != "int8":
+        if not self._in_int8:
             return self._linear(kernel, layer)
         gain, shift, weight, bias = (
             self._read(each).float() for each in (norm.weight, norm.bias, layer.weight, layer.bias)
