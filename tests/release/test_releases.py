@@ -1,0 +1,103 @@
+"""What each release wrote and offered, as `scripts/store_release.py` stored it."""
+
+import inspect
+import json
+import pkgutil
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import tiny
+from support.stories import read_rows, stories
+from torch.testing import assert_close
+from transformers import pipeline
+
+
+@pytest.fixture(
+    params=sorted(Path(__file__).parent.glob("*/release.json")), ids=lambda p: p.parent.name
+)
+def release(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(request.param.parent, tmp_path / "release"))
+    return json.loads(request.param.read_text())
+
+
+def assert_holds(found, stored):
+    """Results may gain keys."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(found[key], value)
+    elif isinstance(stored, list):
+        for pair in zip(found, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == (pytest.approx(stored, abs=1e-4) if isinstance(stored, float) else stored)
+
+
+@pytest.mark.parametrize("name", ["bart", "pointer", "attn-gcn"])
+@torch.no_grad()
+def test_a_checkpoint_opens_whole_and_gives_the_same_outputs(release, name):
+    summarize = pipeline("summarization", name, device="cpu")
+    assert_holds(summarize(release["texts"], explain=True), release["results"][name])
+    model, report = type(summarize.model).from_pretrained(name, output_loading_info=True)
+    assert not any(report.values())
+    logits = model(**tiny.batch_of(summarize.processor or summarize.tokenizer, stories(2))).logits
+    assert_close(logits[:, :3], load_file("logits.safetensors")[name], atol=1e-4, rtol=1e-4)
+
+
+def test_a_stopped_training_run_reaches_the_same_weights(release, hiergnn, caplog):
+    hiergnn(*release["train"].split())
+    assert "checkpoint-2" in caplog.text
+    ends = map(load_file, ("training/model.safetensors", "trained.safetensors"))
+    assert_close(*ends, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["bart.jsonl", "attn-gcn.csv"])
+def test_a_stopped_run_resumes_to_the_same_file(release, hiergnn, name):
+    run = release["runs"][name]
+    assert "2 summarized, 4 already done" in hiergnn(*run["command"].split())[1]
+    assert Path(name).read_bytes() == Path(run["whole"]).read_bytes()
+
+
+@pytest.mark.pretrained
+def test_a_stopped_run_of_a_bundled_model_keeps_its_rows(release, hiergnn):
+    run = release["runs"]["attngcn-news.jsonl"]
+    assert "2 summarized, 4 already done" in hiergnn(*run["command"].split())[1]
+    assert read_rows(Path("attngcn-news.jsonl"))[:4] == read_rows(Path(run["whole"]))[:4]
+
+
+def test_every_name_and_argument_is_still_accepted_in_its_place(release):
+    for name, stored in release["parameters"].items():
+        found = inspect.signature(pkgutil.resolve_name(name)).parameters
+        assert set(stored) <= set(found), name
+        in_order = [key for key, each in found.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+        by_place = [key for key in stored if key in in_order]
+        assert in_order[: len(by_place)] == by_place, name
+        added = [found[key] for key in in_order[len(by_place) :]]
+        assert all(each.default is not each.empty for each in added), name
+
+
+def test_every_flag_is_still_accepted(release, hiergnn):
+    for command, flags in release["flags"].items():
+        offered = re.findall(r"--[\w-]+", hiergnn(command, "--help")[0].replace("_", "-"))
+        assert set(flags) <= set(offered), command
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("bart", {"explain": True, "precision": "int8", "batch_size": 2, "num_workers": 2}),
+        ("bart", {"whole_sentences": False, "truncation": "longest_first", "stop_sequence": "."}),
+        ("bart", {"return_text": True, "return_tensors": True, "num_sentences": None}),
+        ("bart", {"generate_kwargs": {"max_new_tokens": 5}, "clean_up_tokenization_spaces": True}),
+        ("attn-gcn", {"num_sentences": 1, "whole_sentences": True, "return_text": True}),
+        ("attn-gcn", {"ratio": 0.5, "truncation": True, "max_length": None}),
+    ],
+)
+def test_every_option_of_the_pipeline_is_still_accepted(release, name, options):
+    text = release["texts"][0]
+    given_early = pipeline("summarization", name, framework="pt", **options)(text)
+    given_late = pipeline("summarization", name)(text, **options)
+    assert given_early[0]["summary_text"] == given_late[0]["summary_text"]
