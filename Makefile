@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # On Linux, the plain build of torch brings gigabytes of CUDA.
 WITHOUT_GPU := $(shell [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null && echo yes)
-TORCH ?= torch==2.13.0$(if $(WITHOUT_GPU),+cpu)
+TORCH ?= torch==2.13.0
 
 .PHONY: demo test lint test-oldest
 
@@ -25,12 +25,15 @@ test-oldest: $(VENV)/.installed-dev
 		transformers==5.17.0 "huggingface-hub<2" "tokenizers<0.24"
 	$(BIN)/pip install --quiet httpx
 	PYTHONPATH=$(abspath $(VENV))/oldest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
-		$(BIN)/pytest -p xdist.plugin -n 2 --dist loadfile tests/models tests/inference
+		$(BIN)/pytest -p xdist.plugin -n 2 --dist loadfile tests/models tests/fast tests/summarize
 
 $(VENV)/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \
+	"hf-hiergnn needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet "$(TORCH)" || { echo "pip found no $(TORCH). Set \
-	PIP_EXTRA_INDEX_URL to PyTorch's CPU index, or add TORCH=torch for the CUDA build." >&2; exit 1; }
+	@$(if $(WITHOUT_GPU),$(BIN)/pip install --quiet "$(TORCH)+cpu" 2>/dev/null || \
+	echo "pip found no CPU build of torch: taking the plain one with its gigabytes of CUDA." >&2)
+	$(BIN)/pip install --quiet "$(TORCH)"
 	$(BIN)/pip install --quiet -e ".[documents]"
 	touch $@
 

@@ -17,8 +17,8 @@ from measuring import print_row, timed
 from transformers import BartConfig, BartForConditionalGeneration, GenerationConfig
 
 from hf_hiergnn import HierGNNBartConfig, HierGNNBartForConditionalGeneration
-from hf_hiergnn.inference.runner import Runner
-from hf_hiergnn.inference.tuned.engine import TunedEngine
+from hf_hiergnn.fast.engine import FastEngine
+from hf_hiergnn.fast.runner import Runner
 
 SOURCE_TOKENS, SUMMARY_TOKENS = 800, 80
 BUNDLED_GRAPH = {"graph_layers": 2, "graph_dim": 256, "graph_steering": True}
@@ -43,7 +43,7 @@ def ours(precision: str) -> Generate:
     for name, weight in model.named_parameters():
         if not model.is_backbone_weight(name):  # A fresh graph's zeros would be skipped.
             torch.nn.init.normal_(weight, std=0.02)
-    runner = Runner(TunedEngine(model.cuda()), precision)
+    runner = Runner(FastEngine(model.cuda()), precision)
     config: GenerationConfig = copy.deepcopy(model.generation_config)
     config.update(**SEARCH)
     return lambda ids: runner.generate(ids.tolist(), config, {})

@@ -12,10 +12,11 @@ import torch
 from measuring import load_pipeline, read_rows
 from rouge_score.rouge_scorer import RougeScorer
 
-from hf_hiergnn.documents.document import tidy
 from hf_hiergnn.evaluation.baselines import baseline
 from hf_hiergnn.evaluation.report import score_report, score_table
-from hf_hiergnn.inference.explanation import explain
+from hf_hiergnn.explain.sources import explain
+from hf_hiergnn.readers.document import tidy
+from hf_hiergnn.summarize.options import Options
 
 NEAR_COPY = 0.8  # of a summary sentence's word pairs, found in one source sentence
 
@@ -37,13 +38,12 @@ def main() -> None:
     summaries = [row["summary_text"] for row in read_rows(arguments.predictions)]
     rows = read_rows(arguments.file, len(summaries))
     summarizer = load_pipeline(arguments.model, precision=arguments.precision)._summarizer
-    options = summarizer.options(precision=arguments.precision, truncation=True)
+    options = summarizer.request(Options(arguments.precision, truncation=True))
 
     top_three, leads, hits = [], [], []
     for row, summary in zip(rows, summaries, strict=True):
-        read = summarizer.prepare(tidy(row["article"]), options)
-        whole = summarizer.whole(read.source)
-        result = explain(options.runner, summarizer.vocabulary, whole, read, summary)
+        read = summarizer.prepare(tidy(row["article"]), options).excerpt
+        result = explain(options.runner, summarizer.reader, read, summary)
         sentences = [each["text"] for each in result["sentences"]]
         ranked = sorted(range(len(sentences)), key=lambda at: -result["sentences"][at]["score"])
         top_three.append("\n".join(sentences[at] for at in sorted(ranked[:3])))

@@ -22,9 +22,9 @@ def load_pipeline(name: str, **options: Any) -> Any:
     """`name` is what the commands take as `--model`."""
     # Imported here, so that the systems we compare with do not pay for it.
     from hf_hiergnn import SummarizationPipeline
-    from hf_hiergnn.inference.loading import SummarizerLoader
+    from hf_hiergnn.checkpoints.loading import load
 
-    return SummarizationPipeline(SummarizerLoader.from_pretrained(name), **options)
+    return SummarizationPipeline(load(name), **options)
 
 
 def own_process() -> ProcessPoolExecutor:

@@ -14,6 +14,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.graph.best_tree import best_parents
 from hf_hiergnn.sentences.text import sentence_spans
+from hf_hiergnn.summarize.options import Options
 
 
 def f1(found: set[tuple[int, int]], true: set[tuple[int, int]]) -> float:
@@ -28,7 +29,7 @@ def main() -> None:
     parser.add_argument("--precision")
     arguments = parser.parse_args()
     summarize = load_pipeline(arguments.model, precision=arguments.precision)
-    runner = summarize._summarizer.options(precision=arguments.precision).runner
+    runner = summarize._summarizer.request(Options(arguments.precision)).runner
     encoder = summarize.model.get_encoder()
 
     starts: dict[str, set[tuple[int, int]]] = {"true": set(), "text": set(), "token ids": set()}

@@ -5,12 +5,13 @@ import sys
 
 from safetensors.torch import save
 
-from hf_hiergnn.inference.bundled import WEIGHTS_NAME, bundle_folder, own_weights
-from hf_hiergnn.inference.loading import load_model
+from hf_hiergnn.catalog import WEIGHTS_NAME, bundle_folder
+from hf_hiergnn.checkpoints.bundled import own_weights
+from hf_hiergnn.checkpoints.loading import load
 
 
 def write_bundle(name: str, checkpoint: str) -> None:
-    model, _ = load_model(checkpoint)
+    model = load(checkpoint).model
     folder = bundle_folder(name)
     folder.mkdir(parents=True, exist_ok=True)
     weights = {
@@ -22,9 +23,6 @@ def write_bundle(name: str, checkpoint: str) -> None:
     # The trainer turns the cache off. The backbone's generation config already forces <s>.
     for name in ("auto_map", "use_cache", "force_bos_token_to_be_generated"):
         config.pop(name, None)
-    if model.can_generate():
-        # CNN/DailyMail's references put a space before each full stop, and the graph learns that.
-        config["task_specific_params"]["summarization"]["attach_full_stops"] = True
     config.get("backbone_config", {}).pop("_name_or_path", None)
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 

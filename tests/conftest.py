@@ -1,5 +1,7 @@
 import os
+import runpy
 import tempfile
+from pathlib import Path
 
 # Set before the libraries read it, and inherited by the processes that tests start.
 _DATASETS_CACHE = tempfile.TemporaryDirectory()
@@ -12,7 +14,9 @@ from hypothesis import settings  # noqa: E402
 from support import tiny  # noqa: E402
 from support.stories import stories, write_rows  # noqa: E402
 from transformers import BertModel  # noqa: E402
+from transformers.pipelines import PIPELINE_REGISTRY  # noqa: E402
 
+from hf_hiergnn import catalog  # noqa: E402
 from hf_hiergnn.cli.main import main  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -28,6 +32,20 @@ def folders(tmp_path_factory):
     parts["stock-bart"] = tiny.stock_bart(), tiny.bart_tokenizer()
     parts["stock-bert"] = BertModel(tiny.bert_config()), tiny.bert_tokenizer()
     return {name: str(tiny.save(root / name, *each)) for name, each in parts.items()}
+
+
+@pytest.fixture
+def tiny_bundles(folders, tmp_path_factory, monkeypatch):
+    """Each bundled name gets tiny weights over a tiny backbone, and loads as the real one does."""
+    root = tmp_path_factory.mktemp("bundles")
+    monkeypatch.setattr(catalog, "BUNDLES_FOLDER", root)
+    write_bundle = runpy.run_path(str(Path(__file__).parents[1] / "scripts/write_bundle.py"))
+    for name in catalog.BUNDLES:
+        family, backbone = ("bart", "stock-bart") if "bart" in name else ("attn-gcn", "stock-bert")
+        write_bundle["write_bundle"](name, folders[family])
+        monkeypatch.setitem(catalog.BUNDLES, name, catalog.Bundle(folders[backbone], "main", ()))
+    default = {"model": (str(root / catalog.DEFAULT_MODEL), "main")}
+    monkeypatch.setitem(PIPELINE_REGISTRY.supported_tasks["summarization"], "default", default)
 
 
 @pytest.fixture(params=tiny.FAMILIES)

@@ -6,7 +6,7 @@ from support.stories import TEXTS, story
 from torch.testing import assert_close
 from transformers import pipeline
 
-from hf_hiergnn.inference.tuned.generation import Request
+from hf_hiergnn.fast.generation import Request
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 

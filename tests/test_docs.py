@@ -9,9 +9,6 @@ from pathlib import Path
 import pytest
 from support.stories import stories
 
-import hf_hiergnn
-from hf_hiergnn.inference.loading import load_model
-
 ROOT = Path(__file__).parents[1]
 PAGES = [
     ROOT / "README.md",
@@ -22,11 +19,8 @@ BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture
-def with_tiny_models(folders, tmp_path, monkeypatch):
+def with_tiny_models(tiny_bundles, folders, tmp_path, monkeypatch):
     names = {
-        'pipeline("summarization")': f'pipeline("summarization", "{folders["bart"]}")',
-        "hiergnn-bart-cnn": folders["bart"],
-        "attngcn-news": folders["attn-gcn"],
         "facebook/bart-base": folders["stock-bart"],
         "google-bert/bert-base-uncased": folders["stock-bert"],
         "cpu-quick.yaml": f"cpu-quick.yaml --model {folders['stock-bart']}",
@@ -45,8 +39,6 @@ def with_tiny_models(folders, tmp_path, monkeypatch):
                 [header, *([r["article"], r["summary"]] for r in stories(4))]
             )
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("hf_hiergnn.cli.arguments.DEFAULT_MODEL", folders["bart"])
-    monkeypatch.setattr(hf_hiergnn, "load_bundled", load_model)
     return lambda code: re.sub("|".join(map(re.escape, names)), lambda name: names[name[0]], code)
 
 

@@ -1,19 +1,14 @@
 """Summarization with sentence graphs. Importing this registers the models and the task."""
 
-from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
-from hf_hiergnn.inference import registration as _registration
-from hf_hiergnn.inference.bundled import load_bundled
-from hf_hiergnn.inference.pipeline import SummarizationPipeline
-from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
-from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
-from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
-from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
-from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
-from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
-from hf_hiergnn.models.pointer.modeling import HierGNNPointerForConditionalGeneration
-from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = [
+from hf_hiergnn.import_hook import register_with_transformers
+
+if TYPE_CHECKING:
+    from hf_hiergnn.public import *  # noqa: F403
+
+__all__ = [  # noqa: F405
     "AttnGCNConfig",
     "AttnGCNForExtractiveSummarization",
     "AttnGCNProcessor",
@@ -27,4 +22,12 @@ __all__ = [
     "matrix_tree_marginals",
 ]
 
-_registration.register()
+
+def __getattr__(name: str) -> object:
+    """These names need torch, which takes seconds to import."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("hf_hiergnn.public"), name)
+
+
+register_with_transformers()

@@ -8,6 +8,7 @@ from support.stories import TEXTS, read_rows, write_rows
 from transformers import EvalPrediction, pipeline
 
 from hf_hiergnn.evaluation import Rouge, copy_statistics, fusion_statistics, rouge_metrics
+from hf_hiergnn.evaluation.baselines import lexrank
 from hf_hiergnn.evaluation.bootstrap import paired_interval
 
 KINDS = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
@@ -101,3 +102,14 @@ def test_the_graph_analysis_has_a_figure_for_each_layer(hiergnn, folders, data, 
     assert len(graph["sparsity"]["edges"]) == 3
     assert 0 < graph["between_layers"]["roots"] < 1
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_lexrank_is_the_stationary_distribution_of_the_damped_cosines():
+    sentences = ["The mill will reopen", "The old mill stood", "Terns nest", "Terns fear the mill"]
+    words = sorted({word for each in sentences for word in each.lower().split()})
+    counts = np.array([[each.lower().split().count(word) for word in words] for each in sentences])
+    vectors = counts * (np.log(5 / (1 + (counts > 0).sum(0))) + 1)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    cosines = vectors @ vectors.T
+    expected = np.linalg.solve(np.eye(4) - 0.85 * cosines / cosines.sum(0), np.full(4, 0.15 / 4))
+    assert lexrank(sentences) == pytest.approx(expected, abs=1e-3)

@@ -1,9 +1,11 @@
+import pytest
 import torch
 from support import tiny
 from torch.testing import assert_close
 
+from hf_hiergnn import matrix_tree_marginals
 from hf_hiergnn.graph.best_tree import best_parents
-from hf_hiergnn.graph.gcn import HeadGraphs
+from hf_hiergnn.graph.gcn import AttentionGCN, HeadGraphs
 from hf_hiergnn.graph.tree import BLOCK_SENTENCES
 
 
@@ -44,3 +46,37 @@ def test_sparse_propagation_equals_the_normalised_adjacency():
     expected = (scale[:, :, None] * looped * scale[:, None]) @ nodes
     found = HeadGraphs(linked.nonzero()[None], 5, 3).propagate(nodes)
     assert_close(found[0], expected.transpose(0, 1).flatten(1))
+
+
+@pytest.mark.parametrize("sparse", [True, False])
+def test_the_scorer_follows_the_papers_equations(sparse):
+    scorer = tiny.bart(graph_sparse=sparse)[0].get_encoder().graph.scorers[0]
+    torch.nn.init.normal_(scorer.bilinear, std=0.02)  # Not symmetric, so direction shows.
+    nodes = torch.randn(1, 4, 32)
+    parents, children = scorer.parent(nodes[0]).relu(), scorer.child(nodes[0]).relu()
+    edges = torch.stack([torch.stack([p @ scorer.bilinear @ c for c in children]) for p in parents])
+    roots = torch.stack([p @ scorer.root_weight + scorer.root_bias[0] for p in parents])
+    weights = [each.relu() + 1e-6 if sparse else each.tanh().exp() for each in (edges, roots)]
+    tree = scorer(nodes, torch.ones(1, 4, dtype=torch.bool))
+    expected = matrix_tree_marginals(*(each[None] for each in weights))
+    assert_close((tree.edge_marginals(), tree.root_marginals()), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_fusion_projects_every_hop_and_adds_the_sentences():
+    graph = tiny.bart()[0].get_encoder().graph
+    sentences, mask = torch.randn(1, 4, 32), torch.ones(1, 4, dtype=torch.bool)
+    first = graph.layers[0](sentences, graph.scorers[0](sentences, mask))
+    second = graph.layers[1](first, graph.scorers[1](first, mask))
+    one, other = graph.fusion.weight.chunk(2, dim=1)
+    expected = first @ one.T + second @ other.T + graph.fusion.bias + sentences
+    assert_close(graph(sentences, mask)[0], expected, atol=1e-4, rtol=1e-4)
+
+
+def test_the_readout_gates_the_heads_outputs_by_the_sentences():
+    torch.manual_seed(0)
+    gcn, sentences = AttentionGCN(4, 2, [3], 5), torch.randn(1, 2, 4)
+    linked_in_second_head = torch.tensor([[[1, 0, 1], [1, 1, 0]]])
+    own = gcn.layers[0](sentences)
+    joined = torch.cat([own, own.mean(1, keepdim=True).expand_as(own)], -1).relu()
+    expected = gcn.gate(torch.cat([joined, sentences], -1)).sigmoid() * gcn.value(joined)
+    assert_close(gcn(sentences, HeadGraphs(linked_in_second_head, 2, 2)), expected)

@@ -15,6 +15,10 @@ from support.stories import read_rows, stories
 from torch.testing import assert_close
 from transformers import pipeline
 
+from hf_hiergnn.catalog import BUNDLES, Bundle
+from hf_hiergnn.checkpoints.identity import model_fingerprint
+from hf_hiergnn.checkpoints.loading import load
+
 
 @pytest.fixture(
     params=sorted(Path(__file__).parent.glob("*/release.json")), ids=lambda p: p.parent.name
@@ -66,6 +70,21 @@ def test_a_stopped_run_of_a_bundled_model_keeps_its_rows(release, hiergnn):
     run = release["runs"]["attngcn-news.jsonl"]
     assert "2 summarized, 4 already done" in hiergnn(*run["command"].split())[1]
     assert read_rows(Path("attngcn-news.jsonl"))[:4] == read_rows(Path(run["whole"]))[:4]
+
+
+def test_newer_weights_under_a_bundled_name_write_the_rest(release, hiergnn, monkeypatch):
+    run = release["runs"]["bart.jsonl"]
+    old = model_fingerprint(load("bart").model)
+    model = load("bart").model
+    model.lm_head.weight.data *= -1
+    model.save_pretrained("bart")
+    assert "another model" in hiergnn(*run["command"].split(), status=1)[1]
+    monkeypatch.setitem(BUNDLES, "tiny", Bundle("", "", (old, model_fingerprint(model))))
+    said = hiergnn(*run["command"].split())[1]
+    assert "newer weights write the rest" in said
+    found, before = read_rows(Path("bart.jsonl")), read_rows(Path(run["whole"]))
+    assert found[:4] == before[:4]
+    assert found[4:] != before[4:]
 
 
 def test_every_name_and_argument_is_still_accepted_in_its_place(release):

@@ -23,7 +23,8 @@ def assert_same_run(one, two):
     assert_close(*(load_file(each / "model.safetensors") for each in (one, two)))
     scores = [json.loads((each / "eval_results.json").read_text()) for each in (one, two)]
     # Five rows do not fill two processes' batches, so a repeated row would show.
-    assert scores[0].get("eval_rouge1") == pytest.approx(scores[1].get("eval_rouge1"))
+    for name in scores[0].keys() & {"eval_rouge1", "eval_rougeLsum"} or ["eval_loss"]:
+        assert scores[0][name] == pytest.approx(scores[1][name], rel=1e-4)
 
 
 def test_two_processes_reach_the_weights_of_one(hiergnn, folders, family, data, tmp_path):

@@ -4,6 +4,7 @@ import shutil
 import pytest
 import torch
 from safetensors.torch import load_file
+from support import tiny
 from support.stories import stories, story, write_rows
 from torch.testing import assert_close
 from transformers import pipeline
@@ -58,13 +59,23 @@ def test_a_run_killed_while_saving_reaches_the_same_weights(train, family, tmp_p
     assert_close(weights(broken), weights(whole), atol=0, rtol=0)
 
 
-def test_it_keeps_two_checkpoints_logs_sparsity_and_refuses_another_run(train):
+def test_it_keeps_two_checkpoints_and_refuses_another_run(train):
     folder = train("stock-bart", "a", "--max_steps", 3, "--save_steps", 1, "--graph_layers", 1)
     assert sorted(each.name for each in folder.glob("check*")) == ["checkpoint-2", "checkpoint-3"]
-    assert 0 <= history(folder)[0]["edge_sparsity"] <= 1
     assert HierGNNBart.from_pretrained(folder).config.graph_layers == 1
     train("stock-bart", "a", "--graph-layers", 1, "--seed", 7, status=1)
     assert "another seed" in train.err
+
+
+@pytest.mark.parametrize(("sign", "share"), [(1, 0), (-1, 1)])
+def test_the_log_shows_a_scorer_that_has_died(train, folders, tmp_path, sign, share):
+    model, tokenizer = tiny.bart()
+    for scorer in model.get_encoder().graph.scorers:
+        scorer.bilinear.data.fill_(sign)
+        scorer.root_bias.data.fill_(-sign * 100)
+    start = tiny.save(tmp_path / "start", model, tokenizer)
+    log = history(train(None, "a", "--model", start))[0]
+    assert (log["edge_sparsity"], log["root_sparsity"]) == (share, 1 - share)
 
 
 def test_accumulation_gives_the_update_of_one_large_batch(train, family):

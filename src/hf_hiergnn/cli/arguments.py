@@ -3,27 +3,9 @@
 import argparse
 from typing import Any, NoReturn
 
-import torch
-
-from hf_hiergnn.documents.document import Reading
-from hf_hiergnn.documents.processes import own_device
-from hf_hiergnn.documents.worker import describe
-from hf_hiergnn.inference.bundled import BACKBONES, DEFAULT_MODEL
-from hf_hiergnn.inference.generation_options import DECODING_OPTIONS
-from hf_hiergnn.inference.loading import SummarizerLoader
-from hf_hiergnn.inference.pipeline import SummarizationPipeline
-from hf_hiergnn.inference.precision import PRECISIONS
-
-_PIPELINE_OPTIONS = (
-    *DECODING_OPTIONS,
-    "min_new_tokens",
-    "max_new_tokens",
-    "num_sentences",
-    "ratio",
-    "precision",
-    "whole_sentences",
-    "truncation",
-)
+from hf_hiergnn.catalog import BUNDLES, DEFAULT_MODEL
+from hf_hiergnn.readers.document import Reading
+from hf_hiergnn.summarize.options import DECLARED, Options
 
 
 class Parser(argparse.ArgumentParser):
@@ -57,30 +39,20 @@ def add_model_options(parser: Parser) -> None:
         "--model",
         "--model-name-or-path",
         default=DEFAULT_MODEL,
-        help=f"{' or '.join(BACKBONES)}, a folder or a Hub id (default: %(default)s)",
+        help=f"{' or '.join(BUNDLES)}, a folder or a Hub id (default: %(default)s)",
     )
     group.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
-    group.add_argument("--precision", choices=PRECISIONS, help="default: float32 on a CPU")
     group.add_argument("--batch-size", "--per-device-eval-batch-size", type=positive, default=8)
 
-    group = parser.add_argument_group(
-        "summaries", "Lengths are in tokens. The defaults are the model's."
-    )
-    for name, kind in (DECODING_OPTIONS | {"min_new_tokens": int, "max_new_tokens": int}).items():
-        aliases = ["--val-max-target-length", "--max-target-length"] if name == "max_length" else []
-        group.add_argument(dashed(f"--{name}"), *aliases, type=kind)
-    group.add_argument("--num-sentences", type=int, help="of an extractive summary (default: 3)")
-    group.add_argument("--ratio", type=float, help="the share of sentences to extract")
-    switch = argparse.BooleanOptionalAction
-    group.add_argument(
-        "--whole-sentences", action=switch, help="drop an unfinished last sentence (default: on)"
-    )
-    group.add_argument(
-        "--truncation", action=switch, help="cut long texts, rather than read them whole"
-    )
+    group = parser.add_argument_group("summaries", "The defaults of decoding are the model's.")
+    for name, each in DECLARED.items():
+        takes: dict[str, Any] = {"type": each.kind, "choices": each.choices}
+        if each.kind is bool:
+            takes = {"action": argparse.BooleanOptionalAction}
+        group.add_argument(dashed(f"--{name}"), *each.aliases, help=each.help, **takes)
 
 
-def add_reading_options(parser: Parser) -> Any:
+def add_reading_options(parser: Parser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("files")
     group.add_argument("--encoding", default="utf-8")
     group.add_argument("--sheet", help="of an Excel file")
@@ -96,27 +68,6 @@ def reading_of(arguments: argparse.Namespace, **more: Any) -> Reading:
 
 
 def pipeline_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {name: getattr(arguments, name) for name in _PIPELINE_OPTIONS}
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def open_pipeline(arguments: argparse.Namespace) -> SummarizationPipeline:
-    device = own_device(arguments.device)
-    if device is not None:
-        device = f"cuda:{device}" if device.isdigit() else device
-        try:
-            torch.zeros(1, device=device)
-        except (AssertionError, RuntimeError, ImportError) as error:
-            raise ValueError(
-                f"The device {device} cannot be used. {describe(error)[:200]}"
-            ) from None
-    try:
-        model = SummarizerLoader.from_pretrained(arguments.model)
-    except Exception as error:  # A failed download raises the HTTP library's own errors.
-        raise OSError(f"Cannot load the model {arguments.model}. {describe(error)}") from error
-    return SummarizationPipeline(
-        model.to(device) if device else model,
-        device=device,
-        batch_size=arguments.batch_size,
-        **pipeline_options(arguments),
-    )
+    given = {name: value for name in DECLARED if (value := getattr(arguments, name)) is not None}
+    Options.of(given)  # A bad value fails before the model loads.
+    return given

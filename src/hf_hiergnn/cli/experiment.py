@@ -5,11 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from hf_hiergnn.cli import evaluate, train
+from hf_hiergnn.cli import evaluate
 from hf_hiergnn.cli.arguments import Parser
-from hf_hiergnn.documents.processes import is_first_process
-from hf_hiergnn.evaluation.report import comparison_table, read_predictions
-from hf_hiergnn.evaluation.rouge import RowScores, rouge_by_row
+from hf_hiergnn.jobs.processes import is_first_process
 from hf_hiergnn.training.recipes import read_recipe
 
 _DONE_NAME = "trained_with.json"
@@ -57,6 +55,10 @@ def main(argv: list[str]) -> int:
     if arguments.max_predict_samples:
         for_evaluation += ["--max-predict-samples", arguments.max_predict_samples]
     recipes = _recipes(arguments.recipes)
+    from hf_hiergnn.cli import scoring, train
+    from hf_hiergnn.evaluation.report import comparison_table, read_predictions
+    from hf_hiergnn.evaluation.rouge import RowScores, rouge_by_row
+
     for recipe in recipes.values():  # A bad last recipe should not surface after days.
         train.plan_of([str(recipe), "--output-dir", str(arguments.output_dir), *for_training])
 
@@ -70,10 +72,10 @@ def main(argv: list[str]) -> int:
             options = evaluate.parse(
                 [str(recipe), "--model", str(folder), "--output-dir", str(folder), *for_evaluation]
             )
-            status |= evaluate.evaluate(options)[0]
+            data_name, examples = evaluate.read_examples(options)
+            status |= scoring.evaluate(options, data_name, examples)[0]
             if is_first_process():
-                examples = evaluate.read_examples(options)[1]
-                predictions = read_predictions(folder / evaluate.PREDICTIONS_NAME, examples)
+                predictions = read_predictions(folder / scoring.PREDICTIONS_NAME, examples)
                 runs[name].append(rouge_by_row(predictions, [each.summary for each in examples]))
     if is_first_process():
         table = comparison_table(runs)
@@ -83,6 +85,8 @@ def main(argv: list[str]) -> int:
 
 
 def _train_once(recipe: Path, folder: Path, options: list[str]) -> None:
+    from hf_hiergnn.cli import train
+
     done, command = folder / _DONE_NAME, json.dumps([read_recipe(recipe), options], default=str)
     if not done.exists() or done.read_text(encoding="utf-8") != command:
         train.main([str(recipe), "--output-dir", str(folder), *options])

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from hf_hiergnn.cli.arguments import Parser, add_model_options, open_pipeline
-from hf_hiergnn.documents.document import Reading
-from hf_hiergnn.documents.sources import is_one_text, read_one_text
-from hf_hiergnn.inference.page import is_page, render_page
+from hf_hiergnn.cli.arguments import Parser, add_model_options
+from hf_hiergnn.explain.page import is_page, render_page
+from hf_hiergnn.jobs.inputs import is_one_text, read_one_text
+from hf_hiergnn.readers.document import Reading
 
 
 def main(argv: list[str]) -> int:
@@ -23,6 +23,8 @@ def main(argv: list[str]) -> int:
     if output.exists() and output.stat().st_size and not is_page(output):
         raise ValueError(f"{output} exists and this command did not write it. Name another output.")
     document = read_one_text(arguments.input, Reading(arguments.encoding))
+    from hf_hiergnn.cli.running import open_pipeline
+
     [result] = open_pipeline(arguments)(document.text, explain=True)
     output.parent.mkdir(parents=True, exist_ok=True)
     page = render_page(Path(document.id).name, document.text, result)

@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 from hf_hiergnn.cli.arguments import Parser
-from hf_hiergnn.training.export import export
 
 
 def main(argv: list[str]) -> int:
@@ -24,6 +23,8 @@ def main(argv: list[str]) -> int:
     folder, repo_id = arguments.output_dir, arguments.push_to_hub
     if folder is None and repo_id is None:
         folder = Path(f"{Path(arguments.checkpoint).resolve()}-export")
+    from hf_hiergnn.checkpoints.export import export
+
     export(arguments.checkpoint, folder, repo_id, arguments.scores, arguments.hub_private_repo)
     print(
         f"hiergnn: exported to {' and '.join(map(str, filter(None, (folder, repo_id))))}.",

@@ -7,11 +7,9 @@ import sys
 import warnings
 from importlib.metadata import version
 
-import transformers
-
 from hf_hiergnn.cli.arguments import Parser
-from hf_hiergnn.documents.processes import leave_process_group
-from hf_hiergnn.documents.worker import describe
+from hf_hiergnn.errors import describe
+from hf_hiergnn.jobs.processes import launched
 
 _COMMANDS = {
     "summarize": "Summarize files, folders or stdin.",
@@ -34,15 +32,17 @@ def main(arguments: list[str] | None = None) -> int:
     name = parser.parse_args(arguments[:1]).command
 
     if not sys.stderr.isatty():
-        transformers.logging.disable_progress_bar()
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(
                 f"hiergnn: warning: {message}", file=sys.stderr
             )
-            # Only the chosen command is imported: training's libraries take seconds to load.
+            # Only the chosen command is imported: their libraries take seconds to load.
             status = importlib.import_module(f"hf_hiergnn.cli.{name}").main(arguments[1:])
-        leave_process_group()
+        if state := launched():
+            state.wait_for_everyone()
+            state.destroy_process_group()
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.

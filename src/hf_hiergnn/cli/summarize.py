@@ -11,15 +11,13 @@ from hf_hiergnn.cli.arguments import (
     Parser,
     add_model_options,
     add_reading_options,
-    open_pipeline,
     reading_of,
 )
-from hf_hiergnn.cli.batch import group_size, report, run_settings
-from hf_hiergnn.documents.document import Document
-from hf_hiergnn.documents.processes import is_first_process, shared
-from hf_hiergnn.documents.results import RESULT_COLUMNS, ResultFile, json_line
-from hf_hiergnn.documents.run import Tally, fill, isolating_failures, stream_rows, with_progress
-from hf_hiergnn.documents.sources import is_one_text, read_documents, read_one_text
+from hf_hiergnn.jobs.inputs import is_one_text, read_documents, read_one_text
+from hf_hiergnn.jobs.processes import is_first_process, shared
+from hf_hiergnn.jobs.results import RESULT_COLUMNS, ResultFile, json_line
+from hf_hiergnn.jobs.run import Tally, fill, isolating_failures, stream_rows, with_progress
+from hf_hiergnn.readers.document import Document
 
 
 def _parser() -> Parser:
@@ -48,6 +46,8 @@ def main(argv: list[str]) -> int:
     bare = arguments.output is None and is_one_text(arguments.inputs)
     # Whatever can fail quickly does so before the model loads.
     documents = _documents(arguments, tuple(kept), bare) if is_first_process() else []
+    from hf_hiergnn.cli.running import group_size, open_pipeline, report, run_settings
+
     pipeline = open_pipeline(arguments)
     with shared(isolating_failures(pipeline)) as work:
         if work is None:

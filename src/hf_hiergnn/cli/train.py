@@ -12,10 +12,9 @@ import torch
 import yaml
 from transformers import HfArgumentParser, PreTrainedConfig, Seq2SeqTrainingArguments
 
+from hf_hiergnn.catalog import BUNDLES, bundle_folder
 from hf_hiergnn.cli.arguments import Parser, dashed
-from hf_hiergnn.inference.bundled import BACKBONES, bundle_folder
-from hf_hiergnn.inference.generation_options import DECODING_OPTIONS
-from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
+from hf_hiergnn.summarize.options import DECODING
 from hf_hiergnn.training.options import TrainOptions
 from hf_hiergnn.training.recipes import as_arguments, read_recipe
 from hf_hiergnn.training.run import FAMILIES, Plan, train
@@ -36,7 +35,8 @@ def _parser() -> _TrainParser:
         "too, such as --graph-layers 3. The same command resumes a run that was stopped.",
         allow_abbrev=False,
     )
-    for name, kind in DECODING_OPTIONS.items():
+    parser.add_argument("--architecture", choices=FAMILIES, help="By default that of --model.")
+    for name, kind in DECODING.items():
         parser.add_argument(dashed(f"--{name}"), type=kind, help="Saved as the model's default.")
     return parser
 
@@ -67,9 +67,8 @@ def plan_of(argv: list[str]) -> Plan:
     options, arguments = (
         _filled(kind, parsed) for kind in (TrainOptions, Seq2SeqTrainingArguments)
     )
-    decoding = {
-        name: value for name in DECODING_OPTIONS if (value := getattr(parsed, name)) is not None
-    }
+    options.architecture = architecture
+    decoding = {name: value for name in DECODING if (value := getattr(parsed, name)) is not None}
     plan = Plan(options, arguments, overrides, decoding)
     _check(plan, asked_to_cache=chosen.cache_encodings)
     return plan
@@ -82,11 +81,9 @@ def _filled(kind: Any, parsed: argparse.Namespace) -> Any:
 def _architecture_of(model: str | None, revision: str | None) -> str:
     if model is None:
         return "bart"
-    place = bundle_folder(model) if model in BACKBONES else model
+    place = bundle_folder(model) if model in BUNDLES else model
     kind = PreTrainedConfig.get_config_dict(place, revision=revision)[0].get("model_type")
-    if kind in (*BACKBONE_TYPES, "attn-gcn"):
-        return "attn-gcn"
-    return "pointer" if kind == "hiergnn-pointer" else "bart"
+    return next((name for name, family in FAMILIES.items() if kind in family.model_types), "bart")
 
 
 def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]:

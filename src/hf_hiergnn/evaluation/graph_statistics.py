@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from hf_hiergnn.documents.opening import import_extra
-from hf_hiergnn.sentences.vocabulary import cut, vocabulary_of
+from hf_hiergnn.errors import import_extra
+from hf_hiergnn.sentences.vocabulary import Preprocessor, cut, vocabulary_of
 
 _PARTS = ("edges", "roots")
 
@@ -24,7 +24,7 @@ def _jensen_shannon(first: Tensor, second: Tensor) -> Tensor:
 
 @torch.no_grad()
 def graph_statistics(
-    model: PreTrainedModel, preprocessor: Any, texts: Iterable[str]
+    model: PreTrainedModel, preprocessor: Preprocessor, texts: Iterable[str]
 ) -> dict[str, Any]:
     """Means over the texts, each cut to the model's limit, for edges and for roots.
 

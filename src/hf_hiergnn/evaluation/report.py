@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from hf_hiergnn.documents.document import Document, Reading
-from hf_hiergnn.documents.opening import import_extra
-from hf_hiergnn.documents.tables import TABLE_READERS, table_ending
+from hf_hiergnn.errors import import_extra
 from hf_hiergnn.evaluation.bootstrap import paired_interval
 from hf_hiergnn.evaluation.rouge import ROUGE_TYPES, RowScores, Tokenize, means, rouge_by_row
+from hf_hiergnn.readers.document import Document, Reading
+from hf_hiergnn.readers.tables import TABLE_READERS, table_ending
 
 
 def read_predictions(path: Path, examples: Sequence[Document]) -> list[str]:

@@ -12,11 +12,14 @@ import evaluate
 import numpy as np
 from numpy.typing import NDArray
 from rouge_score.rouge_scorer import RougeScorer
+from transformers import EvalPrediction
 
 from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.sentences.vocabulary import Preprocessor
 from hf_hiergnn.sentences.words import rouge_words
 
 ROUGE_TYPES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+ComputeMetrics = Callable[[EvalPrediction], dict[str, float]]
 Tokenize = Callable[[str], list[str]]
 RowScores = dict[str, NDArray[np.float64]]
 
@@ -90,8 +93,12 @@ class Rouge(evaluate.Metric):
 
 
 def rouge_metrics(
-    tokenizer: Any, rows: int | None = None, sources: Sequence[str] | None = None, **options: Any
-) -> Callable[[Any], dict[str, float]]:
+    tokenizer: Preprocessor,
+    rows: int | None = None,
+    sources: Sequence[str] | None = None,
+    references: Sequence[str] | None = None,
+    **options: Any,
+) -> ComputeMetrics:
     """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate`.
 
     Args:
@@ -99,19 +106,20 @@ def rouge_metrics(
         rows: The length of the evaluation set. With several processes, the trainer repeats rows
             to fill its last batch, and those are dropped.
         sources: The texts of the evaluation set, for the pointer-generator's copied words.
+        references: Its summaries. By default the labels, which may have been cut.
         options: As for `Rouge.compute`.
     """
 
     def decode(batch: NDArray) -> list[str]:
         ids = [row[row >= 0].tolist() for row in batch[: len(sources) if sources else rows]]
-        return tokenizer.batch_decode(
-            ids, skip_special_tokens=True, **({"sources": sources} if sources else {})
-        )
+        copied = {"sources": sources} if sources else {}
+        return tokenizer.batch_decode(ids, skip_special_tokens=True, **copied)
 
-    def compute_metrics(prediction: Any) -> dict[str, float]:
+    def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
         generated = prediction.predictions
         if isinstance(generated, tuple) or generated.ndim != 2:
             raise ValueError("ROUGE needs generated summaries. Set predict_with_generate=True.")
-        return means(rouge_by_row(decode(generated), decode(prediction.label_ids), **options))
+        wanted = references or decode(prediction.label_ids)
+        return means(rouge_by_row(decode(generated)[: len(wanted)], wanted, **options))
 
     return compute_metrics

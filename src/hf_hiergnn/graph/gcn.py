@@ -1,16 +1,18 @@
 """A GCN over one graph for each attention head, with a gated readout (AttnGCN, Eq. 1 to 4)."""
 
 import torch
+from jaxtyping import Float, Int
 from torch import Tensor, nn
+
+from hf_hiergnn.graph.tree import Nodes
+
+Edges = Int[Tensor, "batch edges 3"]  # head, from, to; in both directions, and -1 pads
 
 
 class HeadGraphs:
-    """Kipf and Welling's normalised adjacency, with self-loops, of each head's graph.
+    """Kipf and Welling's normalised adjacency, with self-loops, of each head's graph."""
 
-    `edges` is [batch, edges, 3]: head, from, to. Both directions are listed, and -1 pads.
-    """
-
-    def __init__(self, edges: Tensor, sentences: int, heads: int) -> None:
+    def __init__(self, edges: Edges, sentences: int, heads: int) -> None:
         first_nodes = sentences * torch.arange(len(edges), device=edges.device)[:, None]
         real = edges[..., 0] >= 0
         head = edges[..., 0][real]
@@ -20,8 +22,7 @@ class HeadGraphs:
         self.loop_weights = (1 / degrees).view(-1, heads, 1)
         self.weights = (degrees[self.slots] * degrees[self.sources * heads + head]).rsqrt()[:, None]
 
-    def propagate(self, nodes: Tensor) -> Tensor:
-        """[batch, sentences, width] -> [batch, sentences, heads * width]"""
+    def propagate(self, nodes: Nodes) -> Float[Tensor, "batch sentences heads*width"]:
         flat = nodes.flatten(0, 1)
         own = (self.loop_weights * flat[:, None]).flatten(0, 1)
         messages = self.weights * flat.index_select(0, self.sources)
@@ -38,7 +39,7 @@ class AttentionGCN(nn.Module):
         self.gate = nn.Linear(joined[-1] + width, readout_width)
         self.value = nn.Linear(joined[-1], readout_width)
 
-    def forward(self, sentences: Tensor, graphs: HeadGraphs) -> Tensor:
+    def forward(self, sentences: Nodes, graphs: HeadGraphs) -> Nodes:
         nodes = sentences
         for layer in self.layers:
             nodes = graphs.propagate(layer(nodes)).relu()

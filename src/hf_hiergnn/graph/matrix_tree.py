@@ -1,6 +1,7 @@
 """Marginals of a distribution over single-rooted trees (Koo et al., 2007)."""
 
 import torch
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 # Weights are raised to this share of the largest, so that some tree always exists and the
@@ -9,15 +10,16 @@ _SMALLEST_RATIO = 1e-10
 
 
 def matrix_tree_marginals(
-    edge_weights: Tensor, root_weights: Tensor, mask: Tensor | None = None
-) -> tuple[Tensor, Tensor]:
+    edge_weights: Float[Tensor, "batch n n"],
+    root_weights: Float[Tensor, "batch n"],
+    mask: Bool[Tensor, "batch n"] | None = None,
+) -> tuple[Float[Tensor, "batch n n"], Float[Tensor, "batch n"]]:
     """Probabilities of each edge and root, where a tree's weight is the product of its parts'.
 
     Args:
-        edge_weights: `[batch, n, n]`, non-negative; `[b, i, j]` weighs i as the parent of j.
-            The diagonal is ignored.
-        root_weights: `[batch, n]`, non-negative.
-        mask: `[batch, n]`, true for real nodes. The others stay out of the tree and get zeros.
+        edge_weights: Non-negative. `[b, i, j]` weighs i as j's parent, and the diagonal nothing.
+        root_weights: Non-negative.
+        mask: True for real nodes. The others stay out of the tree and get zeros.
 
     Returns:
         `(edges, roots)`, shaped and typed like the weights. `edges[b, i, j]` is P(i is the

@@ -3,9 +3,10 @@
 from typing import Protocol
 
 import torch
+from jaxtyping import Float
 from torch import Tensor, nn
 
-from hf_hiergnn.graph.tree import Tree, TreeScorer
+from hf_hiergnn.graph.tree import Mask, Nodes, Tree, TreeScorer
 
 
 class GraphSettings(Protocol):
@@ -30,7 +31,7 @@ class ReasoningLayer(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, nodes: Tensor, tree: Tree) -> Tensor:
+    def forward(self, nodes: Nodes, tree: Tree) -> Nodes:
         root = tree.root_marginals().to(nodes.dtype)[..., None]
         update = (1 - root) * self.keep(nodes) + root * tree.gather_from_children(nodes)
         gate = self.gate(torch.cat([update, nodes], dim=-1)).sigmoid()
@@ -53,7 +54,7 @@ class HierGNN(nn.Module):
         )
         self.fusion = nn.Linear(depth * width, width) if settings.graph_fusion else None
 
-    def forward(self, sentences: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tree, ...]]:
+    def forward(self, sentences: Nodes, mask: Mask) -> tuple[Nodes, tuple[Tree, ...]]:
         hops = [self.project(sentences)]
         trees: list[Tree] = []
         for depth, layer in enumerate(self.layers):
@@ -79,7 +80,7 @@ class SentenceTransformer(nn.Module):
             for _ in range(settings.graph_layers)
         )
 
-    def forward(self, sentences: Tensor, mask: Tensor) -> tuple[Tensor, tuple[Tree, ...]]:
+    def forward(self, sentences: Nodes, mask: Mask) -> tuple[Nodes, tuple[Tree, ...]]:
         nodes = self.project(sentences)
         for layer in self.layers:
             nodes = layer(nodes, src_key_padding_mask=~mask)
@@ -92,6 +93,6 @@ def build_graph(settings: GraphSettings, input_width: int, heads: int) -> nn.Mod
     return HierGNN(settings, input_width)
 
 
-def importance(trees: tuple[Tree, ...]) -> Tensor:
-    """[batch, sentences]: the root probabilities, averaged over the layers."""
+def importance(trees: tuple[Tree, ...]) -> Float[Tensor, "batch sentences"]:
+    """The root probabilities, averaged over the layers."""
     return torch.stack([tree.root_marginals() for tree in trees]).mean(0)

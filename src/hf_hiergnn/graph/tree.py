@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import torch
+from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
 from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
@@ -11,29 +12,31 @@ EPSILON = 1e-6
 # The inverse is cubic, so longer documents get a tree a block and a tree over the blocks.
 BLOCK_SENTENCES = 256
 
+Nodes = Float[Tensor, "batch sentences width"]
+Mask = Bool[Tensor, "batch sentences"]
+
 
 class Tree(NamedTuple):
     """Marginals within blocks of sentences, and between the blocks' roots."""
 
-    edges: Tensor  # [batch, blocks, size, size]
-    roots: Tensor  # [batch, blocks, size]
-    block_edges: Tensor  # [batch, blocks, blocks]
-    block_roots: Tensor  # [batch, blocks]
-    sparsity: Tensor  # [2]: the shares of edge and of root scores that the ReLU cut to zero
+    edges: Float[Tensor, "batch blocks size size"]
+    roots: Float[Tensor, "batch blocks size"]
+    block_edges: Float[Tensor, "batch blocks blocks"]
+    block_roots: Float[Tensor, "batch blocks"]
+    sparsity: Float[Tensor, "2"]  # the shares of edge and of root scores that the ReLU cut to zero
     sentences: int
 
-    def root_marginals(self) -> Tensor:
-        """[batch, sentences]"""
+    def root_marginals(self) -> Float[Tensor, "batch sentences"]:
         return (self.roots * self.block_roots[..., None]).flatten(1)[:, : self.sentences]
 
-    def edge_marginals(self) -> Tensor:
-        """[batch, sentences, sentences]. Quadratic in size, so the layers never call it."""
+    def edge_marginals(self) -> Float[Tensor, "batch parents children"]:
+        """Quadratic in size, so the layers never call it."""
         edges = torch.einsum("bvi,bvw,bwj->bviwj", self.roots, self.block_edges, self.roots)
         edges = edges + torch.diag_embed(self.edges.movedim(1, -1), dim1=1, dim2=3)
         return edges.flatten(3).flatten(1, 2)[:, : self.sentences, : self.sentences]
 
-    def gather_from_children(self, nodes: Tensor) -> Tensor:
-        """`edge_marginals() @ nodes`, for nodes of [batch, sentences, width]."""
+    def gather_from_children(self, nodes: Nodes) -> Nodes:
+        """`edge_marginals() @ nodes`"""
         blocks = _in_blocks(nodes)
         roots = self.roots.to(nodes.dtype)[..., None]
         from_other_blocks = self.block_edges.to(nodes.dtype) @ (roots * blocks).sum(2)
@@ -41,8 +44,7 @@ class Tree(NamedTuple):
         return gathered.flatten(1, 2)[:, : self.sentences]
 
 
-def _in_blocks(values: Tensor) -> Tensor:
-    """[batch, sentences, width] -> [batch, blocks, size, width]"""
+def _in_blocks(values: Nodes) -> Float[Tensor, "batch blocks size width"]:
     size = min(values.shape[1], BLOCK_SENTENCES)
     return nn.functional.pad(values, (0, 0, 0, -values.shape[1] % size)).unflatten(1, (-1, size))
 
@@ -73,7 +75,7 @@ class TreeScorer(nn.Module):
             "root_bias": torch.full((1,), float(self.sparse)),
         }
 
-    def forward(self, nodes: Tensor, mask: Tensor) -> Tree:
+    def forward(self, nodes: Nodes, mask: Mask) -> Tree:
         blocks, real = _in_blocks(nodes), _in_blocks(mask[..., None])[..., 0]
         edges, roots, sparsity = self._marginals(blocks.flatten(0, 1), real.flatten(0, 1))
         edges, roots = edges.unflatten(0, real.shape[:2]), roots.view(real.shape)

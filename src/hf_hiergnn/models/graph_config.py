@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from hf_hiergnn.hub.checkpoint import CheckpointConfig
 from hf_hiergnn.models.validation import (
     refuse_unknown_graph_fields,
     require,
     require_choice,
     require_count,
 )
+from hf_hiergnn.stored_format import CheckpointConfig
 
 
 class HierGNNConfig(CheckpointConfig):

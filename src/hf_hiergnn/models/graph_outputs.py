@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import torch
+from jaxtyping import Float
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
-from hf_hiergnn.graph.tree import Tree
+from hf_hiergnn.graph.tree import Mask, Nodes, Tree
+from hf_hiergnn.sentences.pooling import SentenceIds
 
 IGNORED_LABEL = -100
 
@@ -16,9 +18,9 @@ IGNORED_LABEL = -100
 class GraphEncoderOutput(BaseModelOutput):
     """Token states with the graph over them. `generate` keeps one row a document."""
 
-    sentence_ids: Tensor | None = None  # [batch, tokens]
-    nodes: Tensor | None = None  # [batch, sentences, graph_dim]
-    sentence_mask: Tensor | None = None  # [batch, sentences]
+    sentence_ids: SentenceIds | None = None
+    nodes: Nodes | None = None
+    sentence_mask: Mask | None = None
     trees: tuple[Tree, ...] | None = None
 
 
@@ -26,13 +28,13 @@ class GraphEncoderOutput(BaseModelOutput):
 class GraphSeq2SeqOutput(Seq2SeqLMOutput):
     """The stock fields and, with `output_graph=True`, those below."""
 
-    edge_marginals: Tensor | None = None  # [batch, graph_layers, parent, child]
-    root_marginals: Tensor | None = None  # [batch, graph_layers, sentences]
-    sentence_ids: Tensor | None = None  # [batch, tokens], -1 for padding
-    graph_sparsity: Tensor | None = None  # [graph_layers, 2]: shares of zero edges and roots
+    edge_marginals: Float[Tensor, "batch layers parents children"] | None = None
+    root_marginals: Float[Tensor, "batch layers sentences"] | None = None
+    sentence_ids: SentenceIds | None = None
+    graph_sparsity: Float[Tensor, "layers 2"] | None = None  # shares of zero edges and roots
 
 
-def graph_fields(encoded: GraphEncoderOutput) -> dict[str, Any]:
+def graph_fields(encoded: GraphEncoderOutput) -> dict[str, Tensor | None]:
     if not encoded.trees:
         return {}
     return {

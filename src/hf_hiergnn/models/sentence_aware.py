@@ -5,8 +5,8 @@ from typing import Any
 from torch import Tensor, nn
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
-from hf_hiergnn.hub.checkpoint import CheckpointModel
 from hf_hiergnn.models.graph_outputs import expand_decoder_side
+from hf_hiergnn.stored_format import CheckpointModel
 
 _HUB_OPTIONS = ("cache_dir", "local_files_only", "proxies", "revision", "subfolder", "token")
 

@@ -1,24 +1,25 @@
 """Checks on a configuration's fields."""
 
 from dataclasses import fields
-from typing import Any
+
+from transformers import PreTrainedConfig
 
 
-def require(config: Any, name: str, holds: bool, expected: str) -> None:
+def require(config: PreTrainedConfig, name: str, holds: bool, expected: str) -> None:
     if not holds:
         raise ValueError(f"{name} must be {expected}, not {getattr(config, name)!r}.")
 
 
-def require_choice(config: Any, name: str, *choices: Any) -> None:
+def require_choice(config: PreTrainedConfig, name: str, *choices: object) -> None:
     require(config, name, getattr(config, name) in choices, " or ".join(map(repr, choices)))
 
 
-def require_count(config: Any, name: str, least: int) -> None:
+def require_count(config: PreTrainedConfig, name: str, least: int) -> None:
     value = getattr(config, name)
     require(config, name, type(value) is int and value >= least, f"a whole number from {least}")
 
 
-def refuse_unknown_graph_fields(config: Any) -> None:
+def refuse_unknown_graph_fields(config: PreTrainedConfig) -> None:
     """transformers would keep a misspelt field and use the default for the real one."""
     known = sorted(field.name for field in fields(config) if field.name.startswith("graph_"))
     for name in vars(config):

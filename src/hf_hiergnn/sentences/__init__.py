@@ -1,1 +1,1 @@
-"""Sentences: their boundaries, windows and vectors, their words, and oracle labels."""
+"""What a text is made of."""

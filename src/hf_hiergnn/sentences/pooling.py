@@ -1,18 +1,21 @@
 """From token states to sentence vectors, and back."""
 
 import torch
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
+SentenceIds = Int[Tensor, "batch tokens"]  # counted from 0; -1 pads
 
-def sentence_lengths(sentence_ids: Tensor) -> Tensor:
-    """[batch, tokens] -> [batch, sentences]: each sentence's number of tokens."""
+
+def sentence_lengths(sentence_ids: SentenceIds) -> Int[Tensor, "batch sentences"]:
     count = max(int(sentence_ids.max()) + 1, 1)
     lengths = sentence_ids.new_zeros(len(sentence_ids), count)
     return lengths.scatter_add_(1, sentence_ids.clamp(min=0), (sentence_ids >= 0).to(lengths.dtype))
 
 
-def mean_by_sentence(states: Tensor, sentence_ids: Tensor) -> tuple[Tensor, Tensor]:
-    """[batch, tokens, width] -> means [batch, sentences, width] and their mask."""
+def mean_by_sentence(
+    states: Float[Tensor, "batch tokens width"], sentence_ids: SentenceIds
+) -> tuple[Float[Tensor, "batch sentences width"], Bool[Tensor, "batch sentences"]]:
     lengths = sentence_lengths(sentence_ids)
     batch, count = lengths.shape
     # Padding is summed into a spare slot, which is dropped.
@@ -24,7 +27,7 @@ def mean_by_sentence(states: Tensor, sentence_ids: Tensor) -> tuple[Tensor, Tens
     return (sums / lengths.clamp(min=1)[..., None]).to(states.dtype), lengths > 0
 
 
-def spread_to_tokens(values: Tensor, sentence_ids: Tensor) -> Tensor:
+def spread_to_tokens(values: Tensor, sentence_ids: SentenceIds) -> Tensor:
     """[batch, sentences, ...] -> [batch, tokens, ...]. Padding gets the first sentence's value."""
     rows = torch.arange(len(values), device=values.device)[:, None]
     return values[rows, sentence_ids.clamp(min=0)]

@@ -2,12 +2,14 @@
 
 import hashlib
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tokenizers import Tokenizer
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
 from hf_hiergnn.sentences.lines import Span
+
+Preprocessor: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
 
 
 class Encoded(NamedTuple):
@@ -58,7 +60,7 @@ class Vocabulary:
         return self.backend.decode(ids, skip_special_tokens=True)
 
 
-def vocabulary_of(preprocessor: Any) -> Vocabulary:
+def vocabulary_of(preprocessor: Preprocessor) -> Vocabulary:
     """Our processors have their own."""
     return getattr(preprocessor, "vocabulary", None) or Vocabulary(preprocessor)
 

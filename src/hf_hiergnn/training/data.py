@@ -13,7 +13,7 @@ import torch
 from datasets.exceptions import DatasetGenerationError
 from torch import Tensor
 
-from hf_hiergnn.documents.examples import Examples
+from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.training.options import TrainOptions
 
 # Raise this when a change to splitting, tokenizing or labelling outdates what users have cached.

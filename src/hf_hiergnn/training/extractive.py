@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from hf_hiergnn.inference.precision import plain_path
+from hf_hiergnn.fast.precision import plain_path
+from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.sentences.text import split_sentences
 from hf_hiergnn.training.data import cached_map, from_bytes, to_bytes
@@ -21,6 +22,7 @@ _ENCODING_FIELDS = (
 
 class AttnGCNFamily(Family):
     model_class = AttnGCNForExtractiveSummarization
+    model_types = ("attn-gcn", *BACKBONE_TYPES)
     # The paper trains only the head, and names no optimizer.
     defaults = {
         "model": "attngcn-news",

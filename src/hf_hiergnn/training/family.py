@@ -7,10 +7,14 @@ import datasets
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel, Seq2SeqTrainingArguments
 
-from hf_hiergnn.inference.bundled import BACKBONES, load_bundled
-from hf_hiergnn.inference.identity import weights_fingerprint
-from hf_hiergnn.inference.loading import load_preprocessor
+from hf_hiergnn.catalog import BUNDLES
+from hf_hiergnn.checkpoints.bundled import load_bundled
+from hf_hiergnn.checkpoints.identity import weights_fingerprint
+from hf_hiergnn.checkpoints.loading import preprocessor_for
+from hf_hiergnn.evaluation.rouge import ComputeMetrics
 from hf_hiergnn.models.sentence_aware import load_tokenizer
+from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.training.losses.step import Loss
 from hf_hiergnn.training.options import TrainOptions
 
 
@@ -18,6 +22,7 @@ class Family(ABC):
     """Builds the model, and turns rows into its inputs."""
 
     model_class: ClassVar[type[PreTrainedModel]]
+    model_types: ClassVar[tuple[str, ...]]  # of the checkpoints that it can start from
     # For options that neither a recipe nor the command line gives.
     defaults: ClassVar[dict[str, Any]]
 
@@ -39,9 +44,9 @@ class Family(ABC):
 
     def build(
         self, overrides: dict[str, Any], rows: datasets.Dataset
-    ) -> tuple[PreTrainedModel, Any]:
+    ) -> tuple[PreTrainedModel, Preprocessor]:
         name, revision = str(self.options.model), self.options.model_revision
-        if name in BACKBONES:
+        if name in BUNDLES:
             if overrides:
                 raise ValueError(
                     f"{name} has trained weights, so its {next(iter(overrides))} is fixed."
@@ -50,7 +55,7 @@ class Family(ABC):
         hub = {"revision": revision} if revision else {}
         # Small updates vanish in half precision, so a checkpoint saved in it trains in float32.
         model = self.model_class.from_pretrained(name, dtype="float32", **hub, **overrides)
-        return model, load_preprocessor(model, load_tokenizer(name, **hub))
+        return model, preprocessor_for(model, load_tokenizer(name, **hub))
 
     @abstractmethod
     def prepare(self, rows: datasets.Dataset, for_training: bool) -> datasets.Dataset: ...
@@ -58,7 +63,10 @@ class Family(ABC):
     @abstractmethod
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]: ...
 
-    def compute_metrics(self, validation_rows: datasets.Dataset) -> Any:
+    def losses(self) -> list[Loss]:
+        return []
+
+    def compute_metrics(self, validation_rows: datasets.Dataset) -> ComputeMetrics | None:
         return None
 
     def backbone_fingerprint(self) -> list[Any]:

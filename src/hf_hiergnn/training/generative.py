@@ -1,7 +1,6 @@
 """Training data for both HierGNN families."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -12,17 +11,20 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DataCollatorForSeq2Seq, PreTrainedModel
 
-from hf_hiergnn.evaluation.rouge import means, rouge_by_row
-from hf_hiergnn.inference.tuned.encoding import token_states
-from hf_hiergnn.inference.tuned.weights import TunedWeights
+from hf_hiergnn.evaluation.rouge import ComputeMetrics, rouge_metrics
+from hf_hiergnn.fast.encoding import token_states
+from hf_hiergnn.fast.weights import FastWeights
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.modeling import HierGNNPointerForConditionalGeneration
 from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
 from hf_hiergnn.sentences.oracle import greedy_oracle
-from hf_hiergnn.sentences.vocabulary import Vocabulary, cut, vocabulary_of
+from hf_hiergnn.sentences.vocabulary import Preprocessor, Vocabulary, cut, vocabulary_of
 from hf_hiergnn.training.data import cached_map, from_bytes, to_bytes
 from hf_hiergnn.training.family import Family
+from hf_hiergnn.training.losses.coverage import CoverageLoss
+from hf_hiergnn.training.losses.root import RootLoss
+from hf_hiergnn.training.losses.step import Loss
 
 
 class GenerativeFamily(Family):
@@ -75,21 +77,19 @@ class GenerativeFamily(Family):
             batch["oracle"] = pad_sequence(oracles, batch_first=True)
         return batch
 
-    def compute_metrics(
-        self, validation_rows: datasets.Dataset
-    ) -> Callable[[Any], dict[str, float]] | None:
-        def rouge(prediction: Any) -> dict[str, float]:
-            pairs = zip(prediction.predictions, validation_rows["text"], strict=True)
-            summaries = [
-                self.vocabulary.decode(ids[ids >= 0].tolist(), text) for ids, text in pairs
-            ]
-            return means(rouge_by_row(summaries, list(validation_rows["summary"])))
+    def losses(self) -> list[Loss]:
+        return [RootLoss(weight)] if (weight := self.options.root_loss_weight) else []
 
-        return rouge if self.arguments.predict_with_generate else None
+    def compute_metrics(self, validation_rows: datasets.Dataset) -> ComputeMetrics | None:
+        if not self.arguments.predict_with_generate:
+            return None
+        texts, summaries = (list(validation_rows[name]) for name in ("text", "summary"))
+        return rouge_metrics(self.preprocessor, sources=texts, references=summaries)
 
 
 class BartFamily(GenerativeFamily):
     model_class = HierGNNBartForConditionalGeneration
+    model_types = ("hiergnn-bart", "bart")
     defaults = {
         "model": "facebook/bart-large-cnn",
         "learning_rate": 3e-5,
@@ -101,7 +101,7 @@ class BartFamily(GenerativeFamily):
 
     def build(
         self, overrides: dict[str, Any], rows: datasets.Dataset
-    ) -> tuple[PreTrainedModel, Any]:
+    ) -> tuple[PreTrainedModel, Preprocessor]:
         model, tokenizer = super().build(overrides, rows)
         options, config = self.options, model.config
         positions = config.max_position_embeddings
@@ -130,18 +130,18 @@ class BartFamily(GenerativeFamily):
         @torch.no_grad()
         def encode(example: dict[str, Any]) -> dict[str, bytes]:
             ids = torch.tensor([example["input_ids"]], device=encoder.device)
-            states = token_states(encoder, self._tuned_weights, ids, torch.ones_like(ids))
+            states = token_states(encoder, self._fast_weights, ids, torch.ones_like(ids))
             return {"token_states": to_bytes(states, torch.float16)}
 
         encoded = cached_map(
             examples, encode, self.backbone_fingerprint(), "Encoding", keep_columns=True
         )
-        vars(self).pop("_tuned_weights", None)
+        vars(self).pop("_fast_weights", None)
         return encoded
 
     @cached_property
-    def _tuned_weights(self) -> TunedWeights:
-        return TunedWeights(self.model, self.options.cache_precision)
+    def _fast_weights(self) -> FastWeights:
+        return FastWeights(self.model, self.options.cache_precision)
 
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
         batch = super().collate(features)
@@ -154,6 +154,7 @@ class BartFamily(GenerativeFamily):
 
 class PointerFamily(GenerativeFamily):
     model_class = HierGNNPointerForConditionalGeneration
+    model_types = ("hiergnn-pointer",)
     defaults = {
         "optim": "adagrad",
         "learning_rate": 0.15,
@@ -165,7 +166,7 @@ class PointerFamily(GenerativeFamily):
 
     def build(
         self, overrides: dict[str, Any], rows: datasets.Dataset
-    ) -> tuple[PreTrainedModel, Any]:
+    ) -> tuple[PreTrainedModel, Preprocessor]:
         if self.options.model is not None:
             model, processor = super().build(overrides, rows)
         else:
@@ -185,3 +186,6 @@ class PointerFamily(GenerativeFamily):
             text, summary, options.max_source_length, options.max_target_length
         )
         return {name: tokens[name] for name in ("input_ids", "labels")}
+
+    def losses(self) -> list[Loss]:
+        return super().losses() + [CoverageLoss()] * bool(self.arguments.label_smoothing_factor)

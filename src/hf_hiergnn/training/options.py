@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hf_hiergnn.documents.document import Reading
-from hf_hiergnn.documents.examples import Examples
+from hf_hiergnn.readers.document import Reading
+from hf_hiergnn.readers.examples import Examples
 
 
 def _option(default: Any, text: str, *aliases: str) -> Any:
@@ -18,9 +18,7 @@ def _switch(text: str) -> Any:
 
 @dataclass
 class TrainOptions:
-    architecture: Literal["bart", "pointer", "attn-gcn"] = _option(
-        None, "By default that of --model, or else bart."
-    )
+    architecture: str = field(default="bart", init=False)
     model: str | None = _option(
         None,
         "Where to start: a bundled name, a folder or a Hub id.",

@@ -9,13 +9,13 @@ from typing import Any
 
 from transformers import PreTrainedModel, Seq2SeqTrainingArguments, set_seed
 
-from hf_hiergnn.inference.bundled import BACKBONES
+from hf_hiergnn.catalog import BUNDLES
+from hf_hiergnn.checkpoints.record import last_whole_checkpoint, refuse_another_run, write_record
 from hf_hiergnn.training.data import load_rows
 from hf_hiergnn.training.extractive import AttnGCNFamily
 from hf_hiergnn.training.family import Family
 from hf_hiergnn.training.generative import BartFamily, PointerFamily
 from hf_hiergnn.training.options import TrainOptions
-from hf_hiergnn.training.record import last_whole_checkpoint, refuse_another_run, write_record
 from hf_hiergnn.training.trainer import GraphTrainer
 
 FAMILIES: dict[str, type[Family]] = {
@@ -78,6 +78,7 @@ def train(plan: Plan) -> None:
         processing_class=family.preprocessor,
         compute_metrics=validation_rows and family.compute_metrics(validation_rows),
         options=options,
+        losses=family.losses(),
     )
     if arguments.should_save:
         write_record(folder, record)
@@ -128,7 +129,7 @@ def _record(plan: Plan, data_name: str, rows: int, data_fingerprint: str) -> dic
     """It goes into the model's card, so it holds no local paths."""
     options = plan.options
     local = options.model is not None and os.path.isdir(options.model)
-    base = None if local else BACKBONES.get(options.model or "", (options.model,))[0]
+    base = None if local else BUNDLES.get(options.model or "", (options.model,))[0]
     settings = {name: asdict(options)[name] for name in _FIXED_OPTIONS}
     settings |= {name: getattr(plan.arguments, name) for name in _FIXED_ARGUMENTS}
     settings |= {

@@ -7,24 +7,21 @@ from torch import Tensor, nn
 from transformers import Seq2SeqTrainer
 from transformers.modeling_outputs import BaseModelOutput
 
-from hf_hiergnn.hub.card import write_card
-from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, graph_fields, per_label
+from hf_hiergnn.checkpoints.card import write_card
+from hf_hiergnn.checkpoints.record import read_record
+from hf_hiergnn.models.graph_outputs import graph_fields, per_label
+from hf_hiergnn.training.losses.step import Loss, Step
 from hf_hiergnn.training.options import TrainOptions
-from hf_hiergnn.training.record import read_record
 
 _ADAGRAD_ACCUMULATOR = 0.1  # See et al., 2017
 
 
-def root_loss(roots: Tensor, oracle: Tensor) -> Tensor:
-    """For each document, the cross-entropy from its oracle sentences to its root probabilities."""
-    targets = oracle / oracle.sum(1, keepdim=True).clamp(min=1)
-    return -(targets * (roots.mean(1) + 1e-4).log()).sum(1)
-
-
 class GraphTrainer(Seq2SeqTrainer):
-    def __init__(self, *args: Any, options: TrainOptions, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, options: TrainOptions, losses: list[Loss], **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
-        self.options = options
+        self.options, self.losses = options, losses
         self._measures: dict[str, list[Tensor]] = {}
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
@@ -63,56 +60,36 @@ class GraphTrainer(Seq2SeqTrainer):
         return_outputs: bool = False,
         num_items_in_batch: Tensor | None = None,
     ) -> Any:
-        if model.training and self.state.global_step < self.options.root_steps:
-            return self._root_loss_alone(inputs, num_items_in_batch)
-        inputs = dict(inputs)
-        labels, oracle = inputs["labels"], inputs.pop("oracle", None)
-        if watches_graph := model.training and getattr(self.model.config, "has_tree", False):
+        targets = {each.target for each in self.losses}
+        losses = [each for each in self.losses if each.target is None or each.target in inputs]
+        batch, inputs = inputs, {name: inputs[name] for name in inputs.keys() - targets}
+        inputs |= {each.needs: True for each in losses}
+        if model.training and getattr(self.model.config, "has_tree", False):
             inputs["output_graph"] = True
-        # Label smoothing takes the labels from the model, and with them its coverage loss.
-        adds_coverage = self.label_smoother is not None and getattr(
-            self.model.config, "coverage", False
-        )
-        if adds_coverage:
-            inputs["output_attentions"] = True
-        loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        if model.training and self.state.global_step < self.options.root_steps:
+            loss, outputs = torch.zeros(()), self._graph_alone(inputs)
+        else:
+            loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
 
-        extra: Any = 0.0
-        if adds_coverage:
-            extra = self.model.coverage_loss(outputs.cross_attentions[0][:, 0], labels)
-        if watches_graph:
-            edges, roots = outputs.graph_sparsity.view(-1, 2).mean(0)
-            self._measure(edge_sparsity=edges, root_sparsity=roots)
-        if oracle is not None:
-            extra = extra + self._summed_root_loss(outputs.root_marginals, oracle, labels)
-        if isinstance(extra, Tensor):
+        step = Step(self.model, outputs, batch, {})
+        if losses:
             counts_all = self.args.average_tokens_across_devices and num_items_in_batch is not None
+            total = sum(each(step) for each in losses) * torch.ones((), device=self.args.device)
             scale = self.accelerator.num_processes if counts_all else 1
-            loss = loss + scale * per_label(extra, labels, num_items_in_batch).mean()
+            loss = loss + scale * per_label(total, batch["labels"], num_items_in_batch).mean()
+        if (sparsity := outputs.get("graph_sparsity")) is not None:
+            edges, roots = sparsity.view(-1, 2).mean(0)
+            step.measures.update(edge_sparsity=edges, root_sparsity=roots)
+        for name, value in step.measures.items():
+            self._measures.setdefault(name, []).append(value.detach())
         return (loss, outputs) if return_outputs else loss
 
-    def _root_loss_alone(self, inputs: dict[str, Any], labels_in_update: Tensor | None) -> Tensor:
+    def _graph_alone(self, inputs: dict[str, Tensor]) -> dict[str, Tensor | None]:
         """On cached encodings this costs far less than a step through the decoder."""
-        encoded = self.model.get_encoder().add_graph(
-            BaseModelOutput(*inputs["encoder_outputs"]),
-            inputs["input_ids"],
-            inputs["attention_mask"],
+        tokens, encoder = BaseModelOutput(*inputs["encoder_outputs"]), self.model.get_encoder()
+        return graph_fields(
+            encoder.add_graph(tokens, inputs["input_ids"], inputs["attention_mask"])
         )
-        roots, labels = graph_fields(encoded)["root_marginals"], inputs["labels"]
-        total = self._summed_root_loss(roots, inputs["oracle"], labels)
-        return per_label(total, labels, labels_in_update)
-
-    def _summed_root_loss(self, roots: Tensor, oracle: Tensor, labels: Tensor) -> Tensor:
-        by_document = root_loss(roots, oracle)
-        self._measure(root_loss=by_document.mean())
-        # Weighted by its labels, a document counts the same however batches are divided.
-        return (
-            self.options.root_loss_weight * ((labels != IGNORED_LABEL).sum(1) * by_document).sum()
-        )
-
-    def _measure(self, **values: Tensor) -> None:
-        for name, value in values.items():
-            self._measures.setdefault(name, []).append(value.detach())
 
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
         if "loss" in logs:

@@ -1,10 +1,11 @@
 """Sentence vectors and attention graphs, read off the backbone window by window."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedModel
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.sentences.pooling import mean_by_sentence
@@ -21,7 +22,7 @@ class _Part(NamedTuple):
 
 
 def encode_sentences(
-    backbone: Any, config: AttnGCNConfig, input_ids: Tensor, sentence_ids: Tensor
+    backbone: PreTrainedModel, config: AttnGCNConfig, input_ids: Tensor, sentence_ids: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Vectors [batch, sentences, width], and edges [batch, edges, 3] as `HeadGraphs` takes them."""
     input_ids, sentence_ids = _cut_to_window(input_ids, sentence_ids, config.window)
@@ -69,7 +70,9 @@ def _pooled(config: AttnGCNConfig, states: Tensor, sentences: Tensor) -> Tensor:
     return mean_by_sentence(states[None], sentences[None])[0][0]
 
 
-def _queries_and_keys(backbone: Any, config: AttnGCNConfig, states: Tensor) -> list[Tensor]:
+def _queries_and_keys(
+    backbone: PreTrainedModel, config: AttnGCNConfig, states: Tensor
+) -> list[Tensor]:
     """SDPA returns no weights, so they are worked out again for this one layer."""
     if backbone.config.model_type == "distilbert":
         attention = backbone.transformer.layer[config.graph_layer].attention
@@ -83,7 +86,7 @@ def _queries_and_keys(backbone: Any, config: AttnGCNConfig, states: Tensor) -> l
 
 @torch.no_grad()
 def _attention_edges(
-    backbone: Any, config: AttnGCNConfig, states: Tensor, sentences: Tensor
+    backbone: PreTrainedModel, config: AttnGCNConfig, states: Tensor, sentences: Tensor
 ) -> Tensor:
     """Undirected edges where attention passes the threshold, in each head."""
     opens = _opens_sentence(sentences)

@@ -9,13 +9,13 @@ from transformers import AutoModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput, can_return_tuple
 
-from hf_hiergnn.hub.checkpoint import CheckpointModel
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.encoding import encode_sentences
 from hf_hiergnn.models.attn_gcn.features import pair_codes
 from hf_hiergnn.models.attn_gcn.head import AttnGCNHead
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, per_label
 from hf_hiergnn.sentences.pooling import sentence_lengths
+from hf_hiergnn.stored_format import CheckpointModel
 
 # Of each token's two labels, beside 1 for a sentence's. A sentence has about 25 tokens.
 _WORD_LOSS_WEIGHT = 0.06

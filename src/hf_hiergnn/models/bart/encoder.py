@@ -8,13 +8,13 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.models.bart.modeling_bart import BartEncoder
 
 from hf_hiergnn.graph.reasoning import build_graph
-from hf_hiergnn.hub.checkpoint import CheckpointModel
 from hf_hiergnn.models.bart.attention import ZeroLinear
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.bart.windows import encode_in_windows
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.sentences.pooling import mean_by_sentence, spread_to_tokens
 from hf_hiergnn.sentences.tokens import SentenceFinder
+from hf_hiergnn.stored_format import CheckpointModel
 
 
 class HierGNNBartEncoder(CheckpointModel, BartEncoder):

@@ -1,0 +1,40 @@
+"""The models whose own weights ship in the wheel, each over a pinned public backbone."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Bundle(NamedTuple):
+    backbone: str
+    revision: str
+    # Of every release's weights, oldest first, so that a run begun with older ones can go on.
+    fingerprints: tuple[str, ...]
+
+
+DEFAULT_MODEL = "hiergnn-bart-cnn"
+BUNDLES = {
+    DEFAULT_MODEL: Bundle(
+        "facebook/bart-large-cnn", "37f520fa929c961707657b28798b30c003dd100b", ("729a24bb3f49ee37",)
+    ),
+    "attngcn-news": Bundle(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        ("803035c664fdee15",),
+    ),
+}
+BUNDLES_FOLDER = Path(__file__).parent / "checkpoints" / "bundles"
+WEIGHTS_NAME = "weights.safetensors"
+
+
+def bundle_folder(name: str) -> Path:
+    return BUNDLES_FOLDER / name
+
+
+def bundle_name(model: str) -> str | None:
+    """`pipeline()` knows the default model only by its folder."""
+    return next((name for name in BUNDLES if model in (name, str(bundle_folder(name)))), None)
+
+
+def is_older_bundle(fingerprint: str | None, newer: str | None) -> bool:
+    known = (each.fingerprints for each in BUNDLES.values())
+    return any(newer in each and fingerprint in each[: each.index(newer)] for each in known)

@@ -1,0 +1,75 @@
+"""A checkpoint made ready to share."""
+
+import filecmp
+import json
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from huggingface_hub import HfApi, get_token
+from transformers.utils import SAFE_WEIGHTS_NAME
+
+from hf_hiergnn.catalog import BUNDLES
+from hf_hiergnn.checkpoints.card import write_card
+from hf_hiergnn.checkpoints.identity import model_fingerprint
+from hf_hiergnn.checkpoints.loading import load
+from hf_hiergnn.checkpoints.record import read_record
+from hf_hiergnn.errors import describe
+
+
+def export(
+    checkpoint: str,
+    output_dir: Path | None,
+    repo_id: str | None,
+    scores_file: Path | None = None,
+    private: bool | None = None,
+) -> None:
+    """Only reads `checkpoint`. Optimizer states and other pickles stay behind."""
+    if repo_id is not None and get_token() is None:
+        raise ValueError(
+            "Pushing needs a Hugging Face token. Run `hf auth login`, or set HF_TOKEN."
+        )
+    if output_dir is not None and output_dir.resolve() == Path(checkpoint).resolve():
+        raise ValueError("--output-dir must not be the checkpoint itself.")
+    scores = json.loads(scores_file.read_text(encoding="utf-8")) if scores_file else None
+    loaded = load(checkpoint)
+    model, preprocessor = loaded.model, loaded.preprocessor()
+    if scores is not None and scores.get("settings", {}).get(
+        "model_fingerprint"
+    ) != model_fingerprint(model):
+        raise ValueError(f"{scores_file} does not hold the scores of this model.")
+    record = (
+        {"base_model": BUNDLES[checkpoint].backbone}
+        if checkpoint in BUNDLES
+        else read_record(checkpoint)
+    )
+
+    with TemporaryDirectory() as draft:
+        model.save_pretrained(draft)
+        preprocessor.save_pretrained(draft)
+        write_card(
+            draft, model.config, record, scores, repo_id or (output_dir or Path()).resolve().name
+        )
+        if output_dir is not None:
+            _refuse_occupied(output_dir, Path(draft))
+            shutil.copytree(draft, output_dir, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        if repo_id is not None:
+            _push(draft, repo_id, private)
+
+
+def _refuse_occupied(folder: Path, draft: Path) -> None:
+    """Exporting the same weights again is allowed, so that a failed upload can be retried."""
+    same = filecmp.cmpfiles(folder, draft, [SAFE_WEIGHTS_NAME], shallow=False)[0]
+    if folder.exists() and any(folder.iterdir()) and not same:
+        raise ValueError(f"{folder} is not empty. Name a new --output-dir.")
+
+
+def _push(folder: str, repo_id: str, private: bool | None) -> None:
+    api = HfApi()
+    try:
+        full_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        api.upload_folder(repo_id=full_id, folder_path=folder)
+    except Exception as error:  # The client raises its HTTP library's errors too.
+        raise OSError(
+            f"The upload to {repo_id} failed. Your checkpoint is unchanged. {describe(error)}"
+        ) from error

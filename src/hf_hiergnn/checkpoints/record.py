@@ -1,0 +1,53 @@
+"""What a run was started with, and where it can go on from."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from transformers.utils import CONFIG_NAME
+
+RECORD_NAME, TRAINER_STATE_NAME = "training_run.json", "trainer_state.json"
+
+
+def read_record(folder: str | Path) -> dict[str, Any]:
+    """A checkpoint's record lies in the folder above it."""
+    above = [Path(folder).resolve().parent] if Path(folder).name.startswith("checkpoint-") else []
+    for place in (Path(folder), *above):
+        if (place / RECORD_NAME).is_file():
+            return json.loads((place / RECORD_NAME).read_text(encoding="utf-8"))
+    return {}
+
+
+def write_record(folder: Path, record: dict[str, Any]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f"_{RECORD_NAME}"
+    draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    os.replace(draft, folder / RECORD_NAME)
+
+
+def last_whole_checkpoint(folder: Path) -> Path | None:
+    """The trainer writes its state last, so a checkpoint that a kill cut short has none."""
+    steps = {}
+    for checkpoint in folder.glob("checkpoint-*"):
+        try:
+            state = json.loads((checkpoint / TRAINER_STATE_NAME).read_text(encoding="utf-8"))
+        except (OSError, ValueError):
+            continue
+        steps[checkpoint] = state["global_step"]
+    return max(steps, key=steps.__getitem__, default=None)
+
+
+def refuse_another_run(folder: Path, settings: dict[str, Any]) -> None:
+    """Going on from other data or settings would give a model that no command describes."""
+    if last_whole_checkpoint(folder) is None and not (folder / CONFIG_NAME).exists():
+        return
+    if not (folder / RECORD_NAME).exists():
+        raise ValueError(
+            f"{folder} holds a model that this command did not write. Name another --output-dir."
+        )
+    saved = read_record(folder)["settings"]
+    if changed := [name for name in saved if saved[name] != settings.get(name)]:
+        raise ValueError(
+            f"{folder} holds a run with another {', '.join(changed)}. Name another --output-dir."
+        )

@@ -1,0 +1,1 @@
+"""Where a summary's sentences came from."""

@@ -1,0 +1,1 @@
+"""The fast path of BART's decoding, under the stock `generate`. It only reads the model."""

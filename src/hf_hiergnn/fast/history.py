@@ -1,0 +1,106 @@
+"""The decoder's self-attention cache."""
+
+from collections.abc import Iterable
+from itertools import count, islice
+
+import torch
+from torch import Tensor
+
+from hf_hiergnn.fast.guessing import Prefix
+from hf_hiergnn.fast.memory import Memory
+from hf_hiergnn.models.bart.attention import padding_bias
+
+_STEPS_OF_ROOM = 16
+_SLOTS_OF_ROOM = 64
+
+
+class History:
+    """Every beam's keys and values, appended to one list a document and never reordered.
+
+    A mask says which entries are a beam's own past, so following a beam to its parent moves one
+    row of that mask, and a prefix that beams share is held and read once.
+    """
+
+    def __init__(self, layers: int, heads: int, beams: int, tokens: Tensor) -> None:
+        documents, _, width = tokens.shape
+        self.beams = beams
+        # A layer's entries: [keys or values, documents, heads, capacity, head width].
+        self.entries = [tokens.new_empty(2, documents, heads, 0, width // heads)] * layers
+        self.ancestry = tokens.new_zeros(documents, beams, 0)
+        self.sequences = tokens.new_zeros(documents, beams, 0, dtype=torch.long)
+        self.own_entry = padding_bias(torch.eye(beams, device=tokens.device), tokens.dtype)[:, 0, 0]
+
+    def advance(self, sequences: Tensor) -> None:
+        """Each of [documents, beams, length] is one of the last step's, with one more token."""
+        same_prefix = (sequences[:, :, None, :-1] == self.sequences[:, None]).all(-1)
+        parents = same_prefix.to(torch.uint8).argmax(-1, keepdim=True)
+        self.ancestry = self.ancestry.take_along_dim(parents, dim=1)
+        if self.ancestry.shape[-1] + self.beams > self.entries[0].shape[3]:
+            self._make_room()
+        self.ancestry = torch.cat([self.ancestry, self.own_entry.expand(len(parents), -1, -1)], -1)
+        self.sequences = sequences.clone()
+
+    def append(self, layer: int, keys_and_values: Tensor) -> Memory:
+        """Add this step's [documents * beams, 2 * width]."""
+        entries, end = self.entries[layer], self.ancestry.shape[-1]
+        _, documents, heads, _, width = entries.shape
+        new = keys_and_values.view(documents, self.beams, 2, heads, width)
+        entries[:, :, :, end - self.beams : end] = new.permute(2, 0, 3, 1, 4)
+        keys, values = entries[:, :, :, :end]
+        return Memory(keys, values, self.ancestry[:, None])
+
+    def keep(self, documents: Tensor) -> None:
+        for layer, entries in enumerate(self.entries):
+            self.entries[layer] = entries[:, documents]
+        self.ancestry, self.sequences = self.ancestry[documents], self.sequences[documents]
+
+    def _make_room(self) -> None:
+        """Move to larger buffers, without the entries of beams that have died out."""
+        alive = (self.ancestry == 0).any(1)
+        order = alive.to(torch.uint8).argsort(dim=1, descending=True, stable=True)
+        if alive.device.type == "cpu":  # Counting on a GPU would wait for it.
+            order = order[:, : int(alive.sum(1).max())]
+        self.ancestry = self.ancestry.take_along_dim(order[:, None], dim=2)
+        _, documents, heads, capacity, width = self.entries[0].shape
+        spare = order.new_zeros(documents, _STEPS_OF_ROOM * self.beams)
+        rows = torch.arange(2 * documents * heads, device=order.device).view(2, documents, heads, 1)
+        picks = rows * capacity + torch.cat([order, spare], 1)[:, None]
+        for layer, entries in enumerate(self.entries):
+            if capacity:
+                moved = entries.reshape(-1, width).index_select(0, picks.flatten())
+                self.entries[layer] = moved.view(*picks.shape, width)
+            else:
+                self.entries[layer] = entries.new_empty(*picks.shape, width)
+
+
+class TreeHistory:
+    """One document's keys and values, for prefixes of any length in the same pass."""
+
+    def __init__(self, empty_entries: list[Tensor]) -> None:
+        self._entries = list(empty_entries)  # shaped as `History.entries`
+        self._paths: dict[Prefix, list[int]] = {(): []}  # the slots of a prefix's tokens
+
+    def advance(self, prefixes: list[Prefix]) -> None:
+        """Each is a kept prefix, or an earlier one of these, with one more token."""
+        taken = set().union(*self._paths.values())
+        slots = list(islice((slot for slot in count() if slot not in taken), len(prefixes)))
+        end = max(taken.union(slots)) + 1
+        if end > self._entries[0].shape[3]:
+            room = (0, 0, 0, end + _SLOTS_OF_ROOM - self._entries[0].shape[3])
+            self._entries = [torch.nn.functional.pad(each, room) for each in self._entries]
+        self._slots = torch.tensor(slots)
+        self._ancestry = self._entries[0].new_full((len(prefixes), end), -torch.inf)
+        for row, prefix, slot in zip(self._ancestry, prefixes, slots, strict=True):
+            self._paths[prefix] = [*self._paths[prefix[:-1]], slot]
+            row[self._paths[prefix]] = 0
+
+    def append(self, layer: int, keys_and_values: Tensor) -> Memory:
+        entries = self._entries[layer]
+        new = keys_and_values.view(len(self._slots), *entries.shape[:3], -1)
+        entries.index_copy_(3, self._slots, new.movedim(0, 3))
+        keys, values = entries[:, :, :, : self._ancestry.shape[1]]
+        return Memory(keys, values, self._ancestry)
+
+    def keep_only(self, prefixes: Iterable[Prefix]) -> None:
+        """Other slots are used again."""
+        self._paths = {prefix: self._paths[prefix] for prefix in prefixes}

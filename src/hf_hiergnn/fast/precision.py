@@ -1,0 +1,24 @@
+"""Which precision a model runs in."""
+
+import warnings
+
+import torch
+from transformers import PreTrainedModel
+
+
+def resolve_precision(asked: str | None, model: PreTrainedModel) -> str:
+    if asked is None:
+        on_recent_gpu = model.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        return "bfloat16" if on_recent_gpu or model.dtype == torch.bfloat16 else "float32"
+    return asked
+
+
+def plain_path(precision: str, device: torch.device) -> torch.autocast:
+    """The nearest that a model's own `forward` comes to `precision`."""
+    if precision == "int8":
+        warnings.warn(
+            "int8 serves unmodified BART models on a CPU, with ordinary generation options. "
+            "This request runs in the model's own precision.",
+            stacklevel=2,
+        )
+    return torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16")

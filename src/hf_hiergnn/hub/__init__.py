@@ -1,1 +1,0 @@
-"""What a shared checkpoint needs: its stub, its format version and its card."""

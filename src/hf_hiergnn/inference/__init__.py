@@ -1,1 +1,0 @@
-"""Running models on text: the pipeline, the bundled models and explanations."""

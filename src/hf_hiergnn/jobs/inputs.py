@@ -1,0 +1,95 @@
+"""From the inputs on a command line to a stream of documents."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from hf_hiergnn.jobs.results import is_output
+from hf_hiergnn.readers.document import Document, Reading, tidy
+from hf_hiergnn.readers.formats import PARSERS, SAVE_AS
+from hf_hiergnn.readers.opening import codec, read_text
+from hf_hiergnn.readers.tables import read_table, table_ending
+from hf_hiergnn.readers.worker import Worker, describe
+from hf_hiergnn.summarize.texts import checked_text
+
+STDIN = "-"
+_SYSTEM_NAMES = {
+    "thumbs.db",
+    "desktop.ini",
+    "__macosx",
+    "$recycle.bin",
+    "system volume information",
+}
+
+
+def _is_system_file(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+
+
+def _check_inputs(inputs: list[str], reading: Reading) -> None:
+    codec(reading.encoding)
+    for name in inputs:
+        if name != STDIN and not os.path.exists(name):
+            raise FileNotFoundError(f"No such file or folder: {name}")
+
+
+def is_one_text(inputs: list[str]) -> bool:
+    return len(inputs) == 1 and not os.path.isdir(inputs[0]) and not table_ending(Path(inputs[0]))
+
+
+def read_one_text(name: str, reading: Reading) -> Document:
+    [document] = read_documents([name], reading)
+    if document.error is not None:
+        raise ValueError(f"{name}: {document.error}")
+    checked_text(document.text, "The text on stdin" if name == STDIN else name)
+    return document
+
+
+def read_documents(inputs: list[str], reading: Reading) -> Iterator[Document]:
+    """A file that cannot be read becomes a document with an `error`, unless it is a lone table."""
+    _check_inputs(inputs, reading)
+    lone_table = len(inputs) == 1 and not os.path.isdir(inputs[0]) and not is_one_text(inputs)
+    with closing(Worker()) as worker:
+        for name, path in _files(inputs):
+            try:
+                if isinstance(path, OSError):
+                    raise path
+                if table_ending(path):
+                    for row in read_table(path, reading):
+                        yield row if lone_table else replace(row, id=f"{name}#{row.id}")
+                else:
+                    yield Document(name, _read_document(path, reading.encoding, worker))
+            except Exception as error:  # Libraries raise their own kinds for damaged files.
+                if lone_table:
+                    raise ValueError(f"{name}: {describe(error)}") from error
+                yield Document(name, error=describe(error))
+
+
+def _files(inputs: list[str]) -> Iterator[tuple[str, Path | OSError]]:
+    for name in inputs:
+        if not os.path.isdir(name):
+            yield Path(name).as_posix(), Path(name)
+            continue
+        base = Path(name if len(inputs) == 1 else "")
+        unreadable: list[OSError] = []
+        for folder, folders, files in os.walk(name, onerror=unreadable.append):
+            folders[:] = sorted(each for each in folders if not _is_system_file(each))
+            for path in (Path(folder, file) for file in sorted(files) if not _is_system_file(file)):
+                special = path.exists() and not path.is_file()
+                if not (special or is_output(path)):
+                    yield (path.relative_to(base) if base.parts else path).as_posix(), path
+        yield from ((Path(error.filename).as_posix(), error) for error in unreadable)
+
+
+def _read_document(path: Path, encoding: str, worker: Worker) -> str:
+    ending = path.suffix.lower()
+    if ending in SAVE_AS:
+        raise ValueError(f"{ending} files cannot be read. Save it as {SAVE_AS[ending]}.")
+    if ending in PARSERS:
+        text = worker.call(PARSERS[ending], path, encoding)
+    else:
+        text = read_text(sys.stdin.buffer if str(path) == STDIN else path, encoding)
+    return tidy(text)

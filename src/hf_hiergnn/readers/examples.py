@@ -1,0 +1,57 @@
+"""Texts with reference summaries, from local tables or from a data set on the Hub."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hf_hiergnn.errors import describe
+from hf_hiergnn.readers.document import Document, Reading
+from hf_hiergnn.readers.tables import documents_of, read_table
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`files` stand in for the `split` of the Hub's `dataset`."""
+
+    files: tuple[str, ...]
+    reading: Reading
+    split: str = "train"
+    dataset: str | None = None
+    dataset_config: str | None = None
+
+    @property
+    def name(self) -> str:
+        return ", ".join(Path(file).name for file in self.files) or str(self.dataset)
+
+    def __iter__(self) -> Iterator[Document]:
+        """A broken row stops the run, since scores and weights would silently depend on it."""
+        for source in self.files or (str(self.dataset),):
+            try:
+                for row in self._rows(source):
+                    if row.error is not None:
+                        raise ValueError(row.error)
+                    yield replace(row, id=f"{source}#{row.id}") if self.files[1:] else row
+            except Exception as error:
+                raise ValueError(f"{source}: {describe(error)}") from error
+
+    def _rows(self, source: str) -> Iterator[Document]:
+        if self.files:
+            return read_table(Path(source), self.reading)
+        return documents_of(self._hub_split(), self.reading)
+
+    def _hub_split(self) -> Any:
+        import datasets  # Slow, and `hiergnn summarize` never needs it.
+
+        return datasets.load_dataset(self.dataset, self.dataset_config, split=self.split)
+
+    def fingerprint(self) -> str:
+        """Follows the contents, wherever the files lie."""
+        digest = hashlib.sha256(repr(self.reading).encode())
+        if not self.files:
+            digest.update(self._hub_split()._fingerprint.encode())
+        for file in self.files:
+            with open(file, "rb") as contents:
+                digest.update(hashlib.file_digest(contents, "sha256").digest())
+        return digest.hexdigest()[:32]

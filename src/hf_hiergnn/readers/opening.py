@@ -1,0 +1,83 @@
+"""Opening users' files, within stated limits."""
+
+import codecs
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+MAX_FILE_BYTES = 100_000_000  # for formats that are read whole
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_ROW_CHARACTERS = 20_000_000
+
+
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"The file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+
+
+def check_office_file(path: Path) -> None:
+    """Word and Excel files are zip archives, unless a password protects them."""
+    check_size(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+    except zipfile.BadZipFile:
+        raise ValueError(
+            f"The file is locked with a password, damaged or not {path.suffix}."
+        ) from None
+    if unpacked > MAX_UNPACKED_BYTES:
+        raise ValueError(f"The file unpacks past the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
+
+
+def codec(encoding: str) -> str:
+    try:
+        name = codecs.lookup(encoding).name
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not the name of an encoding.") from None
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+@contextmanager
+def open_text(source: Path | IO[bytes], encoding: str) -> Iterator[IO[str]]:
+    binary: Any = source
+    if isinstance(source, Path):
+        binary = (gzip.open if source.suffix.lower() == ".gz" else open)(source, "rb")
+    try:
+        with io.TextIOWrapper(binary, codec(encoding)) as text:
+            yield text
+    except UnicodeError:
+        raise ValueError(
+            f"The file is not {encoding} text. It is binary, or needs --encoding, such as cp1252 "
+            "or utf-16."
+        ) from None
+    except (EOFError, zlib.error) as error:
+        raise ValueError(f"The compressed file is damaged: {error}") from None
+
+
+def _refuse_binary(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("The file is binary, or is text that needs --encoding utf-16.")
+    return text
+
+
+def read_text(source: Path | IO[bytes], encoding: str) -> str:
+    if isinstance(source, Path):
+        check_size(source)
+    with open_text(source, encoding) as file:
+        text = file.read(MAX_FILE_BYTES + 1)
+    if len(text) > MAX_FILE_BYTES:
+        raise ValueError(f"The text is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    return _refuse_binary(text)
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    with open_text(path, encoding) as file:
+        while line := file.readline(MAX_ROW_CHARACTERS + 1):
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise ValueError(f"A line is over the limit of {MAX_ROW_CHARACTERS:,} characters.")
+            yield _refuse_binary(line)

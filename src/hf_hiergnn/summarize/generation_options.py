@@ -1,0 +1,66 @@
+"""One request's generation settings: the caller's, then the model's, then the task's."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from transformers import GenerationConfig, PreTrainedModel
+
+_DEFAULT_MAX_LENGTH = 257  # 256 new tokens, as in the pipeline of transformers 4
+
+
+def task_settings(model: PreTrainedModel) -> dict[str, Any]:
+    """T5 keeps its prefix and its decoding settings here."""
+    return (getattr(model.config, "task_specific_params", None) or {}).get("summarization", {})
+
+
+def generation_settings(
+    model: PreTrainedModel, given: Mapping[str, Any]
+) -> tuple[GenerationConfig, dict[str, Any], bool]:
+    """The config, `generate`'s other arguments, and whether the caller set a minimum length."""
+    options = dict(given)
+    config = copy.deepcopy(options.pop("generation_config", None) or GenerationConfig())
+    arguments = {name: value for name, value in options.items() if not hasattr(config, name)}
+    # `update` would validate now, before the model's settings have filled the gaps.
+    vars(config).update({name: options[name] for name in options.keys() - arguments.keys()})
+    # The decoder's start token counts towards a length, but is not a new token.
+    _count_start_token(config)
+    minimum_asked, maximum_asked = config.min_length is not None, config.max_length is not None
+
+    own = copy.deepcopy(model.generation_config)
+    _count_start_token(own)
+    fallback = {"min_length": 0, "max_length": _DEFAULT_MAX_LENGTH, "num_beams": 1}
+    fallback |= {"num_return_sequences": 1} | task_settings(model)
+    for name, value in [*vars(own).items(), *fallback.items()]:
+        if getattr(config, name, ...) is None:
+            setattr(config, name, value)
+    _reconcile(config, model, minimum_asked, maximum_asked)
+    config.validate()
+    return config, arguments, minimum_asked
+
+
+def _count_start_token(config: GenerationConfig) -> None:
+    for new, total in (("min_new_tokens", "min_length"), ("max_new_tokens", "max_length")):
+        if getattr(config, new) is not None:
+            setattr(config, total, getattr(config, new) + 1)
+            setattr(config, new, None)
+
+
+def _reconcile(
+    config: GenerationConfig, model: PreTrainedModel, minimum_asked: bool, maximum_asked: bool
+) -> None:
+    """A default gives way to what the caller asked for."""
+    positions = getattr(model.config, "max_position_embeddings", None) or float("inf")
+    if not maximum_asked:
+        if config.min_length >= config.max_length:
+            config.max_length = config.min_length * 3 // 2
+        config.max_length = min(config.max_length, positions)
+    elif not minimum_asked and config.min_length >= config.max_length:
+        config.min_length = config.max_length // 2
+    if not 2 <= config.max_length <= positions:
+        raise ValueError(f"max_length must be from 2 to {positions}, not {config.max_length}.")
+    if not 0 <= config.min_length <= config.max_length:
+        raise ValueError(
+            f"min_length must be from 0 to max_length, {config.max_length}, "
+            f"not {config.min_length}."
+        )

@@ -1,0 +1,1 @@
+"""The losses that train beside a model's own, one a file."""

@@ -1,0 +1,14 @@
+"""Label smoothing takes the labels from the pointer-generator, and with them its coverage loss."""
+
+from torch import Tensor
+
+from hf_hiergnn.training.losses.step import Step
+
+
+class CoverageLoss:
+    target: str | None = None
+    needs = "output_attentions"
+
+    def __call__(self, step: Step) -> Tensor | float:
+        attention = step.outputs["cross_attentions"][0][:, 0]
+        return step.model.coverage_loss(attention, step.batch["labels"])

@@ -1,0 +1,135 @@
+"""The fast path against the model's own code."""
+
+import pytest
+import torch
+from support import tiny
+from support.stories import story
+from torch.testing import assert_close
+
+from hf_hiergnn import SummarizationPipeline
+from hf_hiergnn.fast import kernels
+from hf_hiergnn.fast.decoding import Decoding
+from hf_hiergnn.fast.encoding import encode
+from hf_hiergnn.fast.weights import FastWeights
+
+TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]
+MODELS = {
+    "stock": lambda: (tiny.stock_bart(), tiny.bart_tokenizer()),
+    "steered": tiny.FAMILIES["bart"],
+    "no graph attention": lambda: tiny.bart(graph_attention=False),
+}
+OPTIONS = [
+    {"num_beams": 1},
+    {"num_beams": 4, "max_length": 60, "min_length": 45},
+    {"num_beams": 4, "early_stopping": True, "length_penalty": 2.0, "max_length": 40},
+    {"num_beams": 3, "early_stopping": "never", "num_return_sequences": 2},
+    {"num_beams": 2, "repetition_penalty": 1.5, "encoder_no_repeat_ngram_size": 2},
+    {"num_beams": 2, "no_repeat_ngram_size": 1, "bad_words_ids": [[300], [301, 302]]},
+    {"num_beams": 2, "use_cache": False},
+]
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """Grows with each pass of the fast path. The model's own code would pass most tests too."""
+    made, run = [], Decoding.run
+    monkeypatch.setattr(Decoding, "run", lambda *args: made.append(1) or run(*args))
+    return made
+
+
+def assert_writes_the_models_tokens(model, tokenizer, options, batch_size):
+    model.final_logits_bias[0, tokenizer.eos_token_id] = 4  # Summaries then end at different steps.
+    results = SummarizationPipeline(model, tokenizer)(
+        TEXTS, batch_size=batch_size, return_tensors=True, **options
+    )
+    for text, result in zip(TEXTS, results, strict=True):
+        expected = model.generate(**tokenizer(text, return_tensors="pt"), **options)
+        for ids, each in zip(expected, result if expected[1:].numel() else [result], strict=True):
+            found = each["summary_token_ids"].tolist()
+            assert found == ids[: len(found)].tolist()
+            assert set(ids[len(found) :].tolist()) <= {1, 2}
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.parametrize("batch_size", [1, 5])  # One document is decoded ahead of the search.
+def test_float32_writes_the_models_own_tokens(name, options, batch_size, passes):
+    assert_writes_the_models_tokens(*MODELS[name](), options, batch_size)
+    assert bool(passes) == options.get("use_cache", True)
+
+
+def test_without_fast_kernels_the_answer_is_the_same(monkeypatch):
+    monkeypatch.setattr(kernels, "_works", lambda _: False)
+    assert_writes_the_models_tokens(*MODELS["steered"](), OPTIONS[1], 5)
+
+
+def test_weights_that_were_trained_in_float16_give_the_same_answer():
+    model, tokenizer = MODELS["steered"]()
+    assert_writes_the_models_tokens(model.half().float(), tokenizer, OPTIONS[1], 1)
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_a_repetitive_summary_takes_fewer_passes_than_steps(passes, beams):
+    model, tokenizer = MODELS["stock"]()
+    model.final_logits_bias[0, 300] = 50
+    last = model.config.max_position_embeddings
+    options = {"num_beams": beams, "no_repeat_ngram_size": 0}
+    options |= {"min_length": last, "max_length": last}
+    [result] = SummarizationPipeline(model, tokenizer)(TEXTS[0], return_tensors=True, **options)
+    expected = model.generate(**tokenizer(TEXTS[0], return_tensors="pt"), **options)
+    assert_close(result["summary_token_ids"], expected[0])
+    assert 0 < len(passes) < 0.75 * last
+
+
+def test_sampling_draws_the_models_own_tokens(passes):
+    model, tokenizer = MODELS["steered"]()
+    options = {"do_sample": True, "num_beams": 1, "top_p": 0.9}
+    torch.manual_seed(0)
+    [result] = SummarizationPipeline(model, tokenizer)(TEXTS[0], return_tensors=True, **options)
+    torch.manual_seed(0)
+    expected = model.generate(**tokenizer(TEXTS[0], return_tensors="pt"), **options)
+    assert_close(result["summary_token_ids"], expected[0])
+    assert passes
+
+
+def test_finished_documents_leave_the_batch(monkeypatch):
+    sizes, step = [], Decoding.step
+    monkeypatch.setattr(Decoding, "step", lambda *args: sizes.append(len(args[1])) or step(*args))
+    SummarizationPipeline(*tiny.bart())([TEXTS[0], "The map."], batch_size=2, min_length=0)
+    assert (sizes[0], sizes[-1]) == (2, 1)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+@torch.no_grad()
+def test_lower_precisions_stay_near_float32(precision):
+    model, tokenizer = tiny.bart(init_std=0.1)
+    inputs, start = tokenizer(TEXTS[0], return_tensors="pt"), torch.tensor([[2]])
+    weights = FastWeights(model, precision)
+    encoded = encode(model.get_encoder(), weights, **inputs)
+    state = Decoding(model.get_decoder(), weights, encoded, inputs.attention_mask, 1)
+    expected = model(**inputs, decoder_input_ids=start).logits[0]
+    error = (state.step(start[None]) - expected).norm() / expected.norm()
+    rounds = kernels.choose_kernel(precision, model.device, True).__name__.endswith(precision)
+    assert error < 0.05
+    assert (error > 1e-4) == rounds
+
+
+@torch.no_grad()
+def test_int8_withstands_the_outlying_channels_of_a_norm():
+    model, _ = tiny.bart(init_std=0.1)
+    layer = model.get_decoder().layers[0]
+    norm = layer.encoder_attn_layer_norm
+    norm.weight[0], norm.bias[1] = 100, 100
+    layer.fc1.weight[:, :2] /= 100
+    states = norm(torch.randn(8, model.config.d_model))
+    expected = layer.fc2(layer.activation_fn(layer.fc1(states)))
+    found = FastWeights(model, "int8").decoder[0].feed_forward(states)
+    assert (found - expected).norm() < 0.05 * expected.norm()
+
+
+@torch.no_grad()
+def test_int8_keeps_the_type_of_the_states_off_a_cpu():
+    model = tiny.stock_bart().to("meta")
+    weights = FastWeights(model, "int8")
+    states = torch.empty(8, model.config.d_model, dtype=weights.dtype, device="meta")
+    assert weights.decoder[0].feed_forward(states).dtype == torch.bfloat16

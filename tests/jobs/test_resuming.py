@@ -1,0 +1,91 @@
+import csv
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.stories import read_rows
+
+from hf_hiergnn.jobs.results import ResultFile
+from hf_hiergnn.jobs.run import fill
+from hf_hiergnn.readers.document import Document
+
+COLUMNS = ["id", "summary_text", "error"]
+DOCUMENTS = [Document(str(number % 5), f'é "{number}",\nline') for number in range(7)]
+
+
+class Killed(BaseException):
+    pass
+
+
+def run(path, documents=DOCUMENTS, dies_on=None, size=2, model="a"):
+    """Returns the texts that were worked on."""
+    worked = []
+
+    def work(texts):
+        if dies_on in texts:
+            raise Killed
+        worked.extend(texts)
+        return [{"error": "bad"} if text == "bad" else {"summary_text": text} for text in texts]
+
+    with closing(ResultFile(path, COLUMNS, {"model": model})) as output:
+        fill(output, documents, work, size)
+    return worked
+
+
+@given(st.sampled_from([".jsonl", ".csv"]), st.integers(0, 6), st.floats(0, 1), st.integers(1, 4))
+def test_a_kill_and_a_cut_at_any_byte_resume_to_the_unbroken_file(ending, last, share, size):
+    with tempfile.TemporaryDirectory() as folder:
+        whole, broken = (Path(folder, name + ending) for name in ("whole", "broken"))
+        run(whole)
+        with pytest.raises(Killed):
+            run(broken, dies_on=DOCUMENTS[last].text)
+        written = broken.read_bytes()
+        broken.write_bytes(written[: int(share * len(written))])
+        assert len(run(broken, size=size)) == 7 - last // 2 * 2
+        assert broken.read_bytes() == whole.read_bytes()
+
+
+def test_only_new_changed_and_failed_documents_are_redone(tmp_path):
+    path = tmp_path / "out.jsonl"
+    run(path, [Document("a", "same"), Document("b", "old"), Document("c", "bad")])
+    texts = {"a": "same", "b": "changed", "c": "bad", "d": "new"}
+    assert run(path, [Document(*each) for each in texts.items()]) == ["changed", "bad", "new"]
+    assert [row.get("summary_text") for row in read_rows(path)] == ["same", "changed", None, "new"]
+
+
+def test_a_document_that_kills_every_run_becomes_an_error(tmp_path):
+    path, poison = tmp_path / "out.jsonl", DOCUMENTS[2].text
+    for _ in range(3):
+        with pytest.raises(Killed):
+            run(path, dies_on=poison)
+    run(path, dies_on=poison)
+    assert ["error" in row for row in read_rows(path)] == [at == 2 for at in range(7)]
+
+
+def test_refusals_leave_the_file_as_it_was(tmp_path):
+    path = tmp_path / "out.jsonl"
+    run(path)
+    written = path.read_bytes()
+    with pytest.raises(ValueError, match="another model"):
+        run(path, model="b")
+    with (
+        closing(ResultFile(path, COLUMNS, {"model": "a"})),
+        pytest.raises(ValueError, match="Another run"),
+    ):
+        run(path)
+    assert path.read_bytes() == written
+    for other in (path, tmp_path / "mine.jsonl"):
+        other.write_text("my notes\n")
+        with pytest.raises(ValueError, match="Name another output"):
+            run(other)
+        assert other.read_text() == "my notes\n"
+
+
+def test_a_csv_is_safe_to_open_in_excel(tmp_path):
+    run(tmp_path / "out.csv", [Document("@id", "=1+1 café")])
+    assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [COLUMNS, ["'@id", "'=1+1 café", ""]]

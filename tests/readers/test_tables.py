@@ -1,0 +1,122 @@
+"""Tables as people save them."""
+
+import csv
+import gzip
+import io
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from hf_hiergnn.jobs.inputs import read_documents
+from hf_hiergnn.readers.document import Reading
+
+ROWS = [("007", 'Café prices rose, and "nobody" minded; really.'), ("8", "The mill reopened.")]
+RECORDS = [{"id": id_, "text": text} for id_, text in ROWS]
+JSON_LINES = "".join(json.dumps(each) + "\n" for each in RECORDS)
+
+
+def table(header=("id", "text"), rows=ROWS, above=(), **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([*above, header, *rows])
+    return text.getvalue()
+
+
+def documents(path, content=None, **reading):
+    if content is not None:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return list(read_documents([str(path)], Reading(**reading)))
+
+
+def read(*args, **reading):
+    return [(each.id, each.error or each.text) for each in documents(*args, **reading)]
+
+
+FORMS = {
+    "clean.csv": table(lineterminator="\n"),
+    "bom-and-crlf.csv": "\ufeff" + table(),
+    "semicolons.csv": table(delimiter=";"),
+    "separator-hint.csv": "sep=;\n" + table(delimiter=";"),
+    "tabs.TSV": table(delimiter="\t"),
+    "headers.csv": table((" ID ", "Text\xa0")),
+    "empty-rows.csv": table(rows=[(), ROWS[0], ("", ""), ROWS[1], ()]),
+    "title.csv": table(above=[("Reports, 2024",), ()]),
+    "no-break-spaces.csv": table().replace("mill ", "mill\xa0"),
+    "fenced.csv": f"```csv\n{table()}```\n",
+    "fenced.jsonl": f"```json\n{JSON_LINES}```\n",
+    "packed.csv.gz": gzip.compress(table().encode()),
+    "clean.jsonl": JSON_LINES,
+    "odd.jsonl": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n").replace('"text"', '"Text"'),
+    "list.json": json.dumps(RECORDS, indent=2),
+    "wrapped.json": json.dumps({"data": RECORDS}),
+    "lines.json": JSON_LINES,
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_each_form_reads_as_the_clean_one(tmp_path, name):
+    assert read(tmp_path / name, FORMS[name]) == ROWS
+
+
+def test_parquet(tmp_path):
+    pq.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == ROWS
+
+
+def test_excel_with_a_title_padded_ids_and_several_sheets(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    book.active.append(["Notes only"])
+    sheet = book.create_sheet("Reports")
+    for row in [["All reports"], [], ["Id", " TEXT"], [7, ROWS[0][1]], [], [8.0, ROWS[1][1]]]:
+        sheet.append(row)
+    sheet["A4"].number_format = "000"
+    book.save(path)
+    assert read(path) == ROWS
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(ValueError, match="--sheet"):
+        read(path)
+    assert read(path, sheet="reports") == ROWS
+
+
+def test_a_huge_cell(tmp_path):
+    text = " ".join(["A long cell."] * 16_000)
+    assert read(tmp_path / "a.csv", table(rows=[("1", text)])) == [("1", text)]
+
+
+def test_ids_default_to_row_numbers_and_columns_can_be_chosen(tmp_path):
+    content = table(("Ref", "Body"))
+    assert [id_ for id_, _ in read(tmp_path / "a.csv", content, text_column="body")] == ["1", "2"]
+    chosen = {"text_column": "body", "id_column": "ref", "keep_columns": ("Ref",)}
+    first = documents(tmp_path / "a.csv", **chosen)[0]
+    assert (first.id, first.kept) == ("007", {"Ref": "007"})
+
+
+def test_another_encoding_is_named_and_can_be_asked_for(tmp_path):
+    with pytest.raises(ValueError, match="--encoding"):
+        read(tmp_path / "a.csv", table().encode("cp1252"))
+    assert read(tmp_path / "a.csv", encoding="cp1252") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(table(("article", "text")), "both"), (table(("a", "b")), "--text-column"), ("", "no rows")],
+)
+def test_an_unclear_table_names_the_cause(tmp_path, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path / "a.csv", content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "id,text\n1,One, with a comma.\n2,Fine.\n"),
+        ("a.jsonl", '\n{"text": "Cut\n{"text": "Fine."}\n'),
+    ],
+)
+def test_a_broken_row_names_its_line_and_the_rest_is_read(tmp_path, name, content):
+    broken, fine = documents(tmp_path / name, content)
+    assert "Line 2" in broken.error
+    assert fine.text == "Fine."
