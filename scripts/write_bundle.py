@@ -6,8 +6,8 @@ import sys
 from safetensors.torch import save
 
 from hf_hiergnn.catalog import WEIGHTS_NAME, bundle_folder
-from hf_hiergnn.checkpoints.bundled import own_weights
 from hf_hiergnn.checkpoints.loading import load
+from hf_hiergnn.storage.starts import own_weights
 
 
 def write_bundle(name: str, checkpoint: str) -> None:
@@ -23,6 +23,9 @@ def write_bundle(name: str, checkpoint: str) -> None:
     # The trainer turns the cache off. The backbone's generation config already forces <s>.
     for name in ("auto_map", "use_cache", "force_bos_token_to_be_generated"):
         config.pop(name, None)
+    if model.can_generate():
+        tasks = config["task_specific_params"] = config.get("task_specific_params") or {}
+        tasks.setdefault("summarization", {})["ranker"] = "attngcn-documents"
     config.get("backbone_config", {}).pop("_name_or_path", None)
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 

@@ -14,7 +14,6 @@ from hypothesis import settings  # noqa: E402
 from support import tiny  # noqa: E402
 from support.stories import stories, write_rows  # noqa: E402
 from transformers import BertModel  # noqa: E402
-from transformers.pipelines import PIPELINE_REGISTRY  # noqa: E402
 
 from hf_hiergnn import catalog  # noqa: E402
 from hf_hiergnn.cli.main import main  # noqa: E402
@@ -44,8 +43,6 @@ def tiny_bundles(folders, tmp_path_factory, monkeypatch):
         family, backbone = ("bart", "stock-bart") if "bart" in name else ("attn-gcn", "stock-bert")
         write_bundle["write_bundle"](name, folders[family])
         monkeypatch.setitem(catalog.BUNDLES, name, catalog.Bundle(folders[backbone], "main", ()))
-    default = {"model": (str(root / catalog.DEFAULT_MODEL), "main")}
-    monkeypatch.setitem(PIPELINE_REGISTRY.supported_tasks["summarization"], "default", default)
 
 
 @pytest.fixture(params=tiny.FAMILIES)

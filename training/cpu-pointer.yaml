@@ -1,6 +1,7 @@
 # A reduced pointer-generator, sized for a CPU.
 extends: common/cnndm.yaml
 architecture: pointer
+truncation: true
 max_train_samples: 6500
 vocab_size: 5200
 copy_slots: 200

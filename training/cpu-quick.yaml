@@ -1,6 +1,7 @@
 # Minutes on a CPU: BART-base with a small graph learns to write one-sentence summaries.
 extends: common/xsum.yaml
 architecture: bart
+truncation: true
 model: facebook/bart-base
 graph_dim: 256
 max_train_samples: 240

@@ -11,16 +11,14 @@ class Bundle(NamedTuple):
     fingerprints: tuple[str, ...]
 
 
+_MINILM = ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 DEFAULT_MODEL = "hiergnn-bart-cnn"
 BUNDLES = {
     DEFAULT_MODEL: Bundle(
         "facebook/bart-large-cnn", "37f520fa929c961707657b28798b30c003dd100b", ("729a24bb3f49ee37",)
     ),
-    "attngcn-news": Bundle(
-        "sentence-transformers/all-MiniLM-L6-v2",
-        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-        ("803035c664fdee15",),
-    ),
+    "attngcn-news": Bundle(*_MINILM, ("803035c664fdee15",)),
+    "attngcn-documents": Bundle(*_MINILM, ("x",)),
 }
 BUNDLES_FOLDER = Path(__file__).parent / "checkpoints" / "bundles"
 WEIGHTS_NAME = "weights.safetensors"
@@ -30,9 +28,18 @@ def bundle_folder(name: str) -> Path:
     return BUNDLES_FOLDER / name
 
 
-def bundle_name(model: str) -> str | None:
-    """`pipeline()` knows the default model only by its folder."""
-    return next((name for name in BUNDLES if model in (name, str(bundle_folder(name)))), None)
+class BundledName(str):
+    """Means the bundled model, even where a local folder has its name."""
+
+
+def is_bundled(name: object) -> bool:
+    """A local folder of the same name wins."""
+    known = isinstance(name, str) and name in BUNDLES
+    return known and (isinstance(name, BundledName) or not Path(str(name)).is_dir())
+
+
+def pinned_revision(backbone: str) -> str | None:
+    return next((each.revision for each in BUNDLES.values() if each.backbone == backbone), None)
 
 
 def is_older_bundle(fingerprint: str | None, newer: str | None) -> bool:

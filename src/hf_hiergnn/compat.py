@@ -1,10 +1,14 @@
 """Every difference between the versions of transformers that we support."""
 
+import functools
 import inspect
 from typing import Any
 
 from transformers import pipelines
 from transformers.models.bart.modeling_bart import BartDecoder
+from transformers.utils import hub
+
+from hf_hiergnn.catalog import bundle_folder, is_bundled
 
 # The name of the decoder's cache, as an argument and as an output field. The wrong one would
 # silently turn caching off.
@@ -22,3 +26,19 @@ def pop_cache(kwargs: dict[str, Any]) -> Any:
 def allow_summarization_task() -> None:
     """Newer versions refuse the task's name before they look at the registry."""
     getattr(pipelines, "REMOVED_TASKS", {}).pop("summarization", None)
+
+
+def serve_bundled_names() -> None:
+    """`pipeline()` looks for a model's config on the Hub before any code of ours is asked."""
+    find_files = hub.cached_files
+
+    @functools.wraps(find_files)
+    def cached_files(path_or_repo_id: Any, *args: Any, **kwargs: Any) -> Any:
+        place = bundle_folder(path_or_repo_id) if is_bundled(path_or_repo_id) else path_or_repo_id
+        return find_files(place, *args, **kwargs)
+
+    hub.cached_files = cached_files
+    if resolve := getattr(pipelines, "resolve_revision", None):
+        pipelines.resolve_revision = lambda name, revision=None, **options: (
+            revision if is_bundled(name) else resolve(name, revision, **options)
+        )

@@ -3,10 +3,10 @@
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from hf_hiergnn.catalog import DEFAULT_MODEL, bundle_folder
+from hf_hiergnn.catalog import DEFAULT_MODEL
 from hf_hiergnn.checkpoints.bundled import load_bundled
 from hf_hiergnn.checkpoints.loading import SummarizerLoader
-from hf_hiergnn.compat import allow_summarization_task
+from hf_hiergnn.compat import allow_summarization_task, serve_bundled_names
 from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
@@ -32,10 +32,11 @@ def register() -> None:
             AutoProcessor.register(config, processor, exist_ok=True)
 
     allow_summarization_task()
+    serve_bundled_names()
     PIPELINE_REGISTRY.register_pipeline(
         "summarization",
         pipeline_class=SummarizationPipeline,
         pt_model=SummarizerLoader,
-        default={"model": (str(bundle_folder(DEFAULT_MODEL)), "main")},
+        default={"model": (DEFAULT_MODEL, "main")},
         type="text",
     )

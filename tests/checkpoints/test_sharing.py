@@ -78,7 +78,14 @@ def test_an_export_has_a_card_with_its_scores_and_no_pickle(hiergnn, folders, da
     hiergnn("evaluate", "--model", trained, "--test-file", data["test"], "--output-dir", tmp_path)
     scores = ("--scores", tmp_path / "scores.json")
     hiergnn("export", trained / "checkpoint-1", "--output-dir", shared, *scores)
-    assert {each.suffix for each in shared.iterdir()} == {".json", ".md", ".py", ".safetensors"}
+    assert {each.suffix for each in shared.iterdir()} == {
+        ".json",
+        ".md",
+        ".py",
+        ".safetensors",
+        ".txt",
+        ".whl",
+    }
     assert (shared / "generation_config.json").exists()
     card = ModelCard.load(shared / "README.md")
     rouge1 = json.loads(scores[1].read_text())["rouge1"]

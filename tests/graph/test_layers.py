@@ -5,8 +5,8 @@ from torch.testing import assert_close
 
 from hf_hiergnn import matrix_tree_marginals
 from hf_hiergnn.graph.best_tree import best_parents
+from hf_hiergnn.graph.blocks import BLOCK_SENTENCES
 from hf_hiergnn.graph.gcn import AttentionGCN, HeadGraphs
-from hf_hiergnn.graph.tree import BLOCK_SENTENCES
 
 
 def test_blocks_of_a_long_document_form_one_tree():

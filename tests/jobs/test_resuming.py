@@ -1,6 +1,5 @@
 import csv
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.stories import read_rows
 
-from hf_hiergnn.jobs.results import ResultFile
+from hf_hiergnn.jobs.results import open_results
 from hf_hiergnn.jobs.run import fill
 from hf_hiergnn.readers.document import Document
 
@@ -30,7 +29,7 @@ def run(path, documents=DOCUMENTS, dies_on=None, size=2, model="a"):
         worked.extend(texts)
         return [{"error": "bad"} if text == "bad" else {"summary_text": text} for text in texts]
 
-    with closing(ResultFile(path, COLUMNS, {"model": model})) as output:
+    with open_results(path, COLUMNS, {"model": model}) as output:
         fill(output, documents, work, size)
     return worked
 
@@ -72,7 +71,7 @@ def test_refusals_leave_the_file_as_it_was(tmp_path):
     with pytest.raises(ValueError, match="another model"):
         run(path, model="b")
     with (
-        closing(ResultFile(path, COLUMNS, {"model": "a"})),
+        open_results(path, COLUMNS, {"model": "a"}),
         pytest.raises(ValueError, match="Another run"),
     ):
         run(path)
@@ -85,7 +84,11 @@ def test_refusals_leave_the_file_as_it_was(tmp_path):
 
 
 def test_a_csv_is_safe_to_open_in_excel(tmp_path):
-    run(tmp_path / "out.csv", [Document("@id", "=1+1 café")])
+    run(tmp_path / "out.csv", [Document("@id", "=1+1 café"), Document("-17", "-1+1")])
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert list(csv.reader(file)) == [COLUMNS, ["'@id", "'=1+1 café", ""]]
+        assert list(csv.reader(file)) == [
+            [*COLUMNS, "warning"],
+            ["'@id", "'=1+1 café", "", ""],
+            ["-17", "'-1+1", "", ""],
+        ]

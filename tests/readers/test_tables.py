@@ -95,8 +95,10 @@ def test_ids_default_to_row_numbers_and_columns_can_be_chosen(tmp_path):
 
 
 def test_another_encoding_is_named_and_can_be_asked_for(tmp_path):
+    bad, good = read(tmp_path / "a.csv", table().encode("cp1252"))
+    assert ("Line 2" in bad[1], "--encoding" in bad[1], good) == (True, True, ROWS[1])
     with pytest.raises(ValueError, match="--encoding"):
-        read(tmp_path / "a.csv", table().encode("cp1252"))
+        read(tmp_path / "b.csv", table().encode("utf-16"))
     assert read(tmp_path / "a.csv", encoding="cp1252") == ROWS
 
 

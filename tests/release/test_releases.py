@@ -95,7 +95,8 @@ def test_every_name_and_argument_is_still_accepted_in_its_place(release):
         by_place = [key for key in stored if key in in_order]
         assert in_order[: len(by_place)] == by_place, name
         added = [found[key] for key in in_order[len(by_place) :]]
-        assert all(each.default is not each.empty for each in added), name
+        takes_any = not stored  # It had only *args and **kwargs.
+        assert takes_any or all(each.default is not each.empty for each in added), name
 
 
 def test_every_flag_is_still_accepted(release, hiergnn):

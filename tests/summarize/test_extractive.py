@@ -2,6 +2,7 @@ import pytest
 from support.stories import story
 from transformers import pipeline
 
+from hf_hiergnn.sentences.text import split_sentences
 from hf_hiergnn.summarize.selection import choose
 
 TEXT = story(0, 10)["article"]
@@ -14,7 +15,12 @@ def extract(folders):
 
 @pytest.mark.parametrize(
     ("options", "count"),
-    [({}, 3), ({"num_sentences": 1}, 1), ({"num_sentences": 99}, 10), ({"ratio": 0.7}, 7)],
+    [
+        ({}, 3),
+        ({"num_sentences": 1}, 1),
+        ({"num_sentences": 99}, len(set(split_sentences(TEXT)))),
+        ({"ratio": 0.7}, 7),
+    ],
 )
 def test_it_returns_as_many_sentences_as_asked_verbatim_and_in_order(extract, options, count):
     [result] = extract(TEXT, explain=True, **options)

@@ -19,7 +19,7 @@ LONG = " ".join(
 def test_the_last_sentence_reaches_the_decoder_and_changes_the_summary(folders, name, recwarn):
     summarize = pipeline("summarization", folders[name], whole_sentences=False, max_length=40)
     summarizer = summarize._summarizer
-    read = summarizer.prepare(LONG, summarizer.request(Options())).excerpt
+    read = summarizer.prepare(LONG, summarizer.request(Options())).parts[0].excerpt
     assert len(read.ids) <= summarizer.reader.limit < len(summarizer.reader.whole(LONG).ids)
     assert read.text.endswith(ENDING)
     assert summarize(LONG) != summarize(LONG.removesuffix(ENDING))

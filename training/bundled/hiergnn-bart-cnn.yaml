@@ -1,25 +1,31 @@
-# The graph that ships as hiergnn-bart-cnn. The backbone has memorised CNN/DailyMail's training
-# split, so give --train-file rows that it has not seen. The card names ours.
+# The graph that ships as hiergnn-bart-cnn. Give --train-file news that the backbone has not seen,
+# since it has memorised CNN/DailyMail's training split, and documents with annotated trees. The
+# card names ours.
 architecture: bart
 model: facebook/bart-large-cnn
 model_revision: 37f520fa929c961707657b28798b30c003dd100b
 min_words: 350
 max_target_length: 142
+truncation: true
+attach_full_stops: true
 freeze_backbone: true
 cache_encodings: true
 cache_precision: int8
 
 graph_dim: 256
+graph_sparse: false
+graph_layout: true
 graph_steering: true
 
 root_loss_weight: 0.2
-root_steps: 200
-max_steps: 250
+edge_loss_weight: 1.0
+root_steps: 400
+max_steps: 440
 graph_learning_rate: 2.0e-4
 lr_scheduler_type: constant_with_warmup
 warmup_steps: 20
 max_grad_norm: 1.0
 per_device_train_batch_size: 1
 gradient_accumulation_steps: 8
-save_steps: 50
-logging_steps: 10
+save_steps: 1000
+logging_steps: 20

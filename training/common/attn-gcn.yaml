@@ -2,6 +2,7 @@
 architecture: attn-gcn
 model: google-bert/bert-base-uncased
 oracle: rouge2
+truncation: true
 max_source_length: 512
 global_batch_size: 16
 graph_learning_rate: 1.0e-3

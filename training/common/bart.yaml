@@ -8,6 +8,7 @@ label_smoothing_factor: 0.1
 weight_decay: 0.01
 max_grad_norm: 0.1
 per_device_train_batch_size: 2
+truncation: true
 max_source_length: 1024
 fp16: true
 no_repeat_ngram_size: 3

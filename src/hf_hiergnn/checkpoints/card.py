@@ -8,6 +8,7 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
 _SCORES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+_FILE_ENDING = re.compile(r"\.([ct]sv|(nd)?jsonl?|gz|parquet|xls[xm])$", re.IGNORECASE)
 _KINDS = {
     "hiergnn-bart": "HierGNN (Qiu and Cohen, 2022) on BART, an abstractive summarizer",
     "hiergnn-pointer": "HierGNN (Qiu and Cohen, 2022) on a pointer-generator",
@@ -37,6 +38,12 @@ def _literal(text: str) -> str:
     return "`" + re.sub(r"[`|\s]", " ", text) + "`"
 
 
+def _dataset_id(name: str) -> str:
+    """The Hub validates this field as an id, which a file's name is not."""
+    is_id = re.fullmatch(r"([\w-]+/)?[\w.-]+", name, re.ASCII) and not _FILE_ENDING.search(name)
+    return name if is_id else "custom"
+
+
 def write_card(
     folder: str | Path,
     config: PreTrainedConfig,
@@ -48,7 +55,7 @@ def write_card(
     name = name or Path(folder).resolve().name
     test_data = (scores or {}).get("settings", {}).get("data", "unnamed")
     results = [
-        EvalResult("summarization", test_data, test_data, kind, round(scores[kind], 2))
+        EvalResult("summarization", _dataset_id(test_data), test_data, kind, round(scores[kind], 2))
         for kind in _SCORES
         if scores
     ]

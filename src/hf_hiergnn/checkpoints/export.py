@@ -7,14 +7,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from huggingface_hub import HfApi, get_token
+from transformers import PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from hf_hiergnn.catalog import BUNDLES
+from hf_hiergnn.catalog import BUNDLES, is_bundled
 from hf_hiergnn.checkpoints.card import write_card
+from hf_hiergnn.checkpoints.endpoint import write_endpoint_files
 from hf_hiergnn.checkpoints.identity import model_fingerprint
 from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.checkpoints.record import read_record
-from hf_hiergnn.errors import describe
+from hf_hiergnn.errors import describe, import_extra
 
 
 def export(
@@ -31,30 +33,62 @@ def export(
         )
     if output_dir is not None and output_dir.resolve() == Path(checkpoint).resolve():
         raise ValueError("--output-dir must not be the checkpoint itself.")
+    if repo_id is not None and private:
+        refuse_public_repo(repo_id)
     scores = json.loads(scores_file.read_text(encoding="utf-8")) if scores_file else None
     loaded = load(checkpoint)
     model, preprocessor = loaded.model, loaded.preprocessor()
-    if scores is not None and scores.get("settings", {}).get(
-        "model_fingerprint"
-    ) != model_fingerprint(model):
+    fingerprint = model_fingerprint(model)
+    if getattr(model, "peft_config", None):  # on a stock model
+        model = _merged(model, checkpoint)
+    if scores is not None and scores.get("settings", {}).get("model_fingerprint") != fingerprint:
         raise ValueError(f"{scores_file} does not hold the scores of this model.")
     record = (
         {"base_model": BUNDLES[checkpoint].backbone}
-        if checkpoint in BUNDLES
+        if is_bundled(checkpoint)
         else read_record(checkpoint)
     )
 
     with TemporaryDirectory() as draft:
         model.save_pretrained(draft)
         preprocessor.save_pretrained(draft)
+        write_endpoint_files(Path(draft))
         write_card(
             draft, model.config, record, scores, repo_id or (output_dir or Path()).resolve().name
         )
         if output_dir is not None:
             _refuse_occupied(output_dir, Path(draft))
-            shutil.copytree(draft, output_dir, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            # `copytree` would also copy the temporary folder's private mode.
+            for file in filter(Path.is_file, Path(draft).rglob("*")):
+                (copy := output_dir / file.relative_to(draft)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                shutil.copyfile(file, copy)
         if repo_id is not None:
             _push(draft, repo_id, private)
+
+
+def _merged(model: PreTrainedModel, checkpoint: str) -> PreTrainedModel:
+    peft = import_extra("peft", "lora")
+    base = type(model).from_pretrained(
+        peft.PeftConfig.from_pretrained(checkpoint).base_model_name_or_path
+    )
+    return peft.PeftModel.from_pretrained(base, checkpoint).merge_and_unload()
+
+
+def refuse_public_repo(repo_id: str, token: str | None = None) -> None:
+    """Creating a repository as private leaves one that already exists as it is."""
+    api = HfApi(token=token)
+    try:
+        full_id = repo_id if "/" in repo_id else f"{api.whoami()['name']}/{repo_id}"
+        is_public = api.repo_exists(full_id) and not api.model_info(full_id).private
+    except Exception as error:  # The client raises its HTTP library's errors too.
+        raise OSError(f"Cannot tell whether {repo_id} is private. {describe(error)}") from error
+    if is_public:
+        raise ValueError(
+            f"{full_id} exists and is public, so nothing was uploaded. Make it private in its "
+            "settings, or name another repository."
+        )
 
 
 def _refuse_occupied(folder: Path, draft: Path) -> None:

@@ -2,19 +2,30 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, PreTrainedModel
-from transformers.utils import SAFE_WEIGHTS_NAME, cached_file, find_adapter_config_file
+from transformers import (
+    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
+    MODEL_MAPPING,
+    AutoConfig,
+    AutoModelForSeq2SeqLM,
+    PreTrainedModel,
+)
+from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
-from hf_hiergnn.catalog import BUNDLES, bundle_name
-from hf_hiergnn.checkpoints.bundled import load_bundled
+from hf_hiergnn.catalog import BUNDLES, bundle_folder, is_bundled, pinned_revision
+from hf_hiergnn.errors import import_extra
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
+from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
+from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
-from hf_hiergnn.models.sentence_aware import hub_options, load_tokenizer
 from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.storage.adapters import Adapter, find_adapter
+from hf_hiergnn.storage.checkpoint import CheckpointConfig, CheckpointModel, hub_options
+from hf_hiergnn.storage.tokenizers import load_tokenizer
 
 _PROCESSORS = {AttnGCNConfig: AttnGCNProcessor, HierGNNPointerConfig: HierGNNPointerProcessor}
 
@@ -34,17 +45,21 @@ class Loaded:
 
 
 def load(name: str, **kwargs: Any) -> Loaded:
-    """`name` is a bundled name, a folder or a Hub id. Other arguments go to `from_pretrained`."""
+    """`name` is a bundled name, a folder or a Hub id. An adapter on our models is merged in."""
     kwargs.pop("code_revision", None)
-    preprocessor = None
-    if bundle := bundle_name(name):
-        model, preprocessor = load_bundled(bundle, **kwargs)
-        name, kwargs["revision"], _ = BUNDLES[bundle]
+    options = hub_options(kwargs)
+    adapter = None if is_bundled(name) else find_adapter(name, **options)
+    kind, checkpoint, preprocessor = _model_class(name, adapter, kwargs), None, None
+    if adapter is not None and issubclass(kind, CheckpointModel):
+        base, _ = kind.without_adapter(name, adapter, **kwargs)
+        adapted = import_extra("peft", "lora").PeftModel.from_pretrained(base, name, **options)
+        model = adapted.merge_and_unload().requires_grad_(True)
     else:
-        model = _auto_class(name, kwargs).from_pretrained(name, **kwargs)
-        with suppress(OSError, ValueError):  # The user may yet pass a tokenizer.
-            preprocessor = load_tokenizer(name, **kwargs)
-    return Loaded(model, preprocessor, _checkpoint_file(name, kwargs))
+        model = kind.from_pretrained(name, **kwargs)
+        checkpoint = _checkpoint_file(name, kwargs)
+    with suppress(OSError, ValueError):  # The user may yet pass a tokenizer.
+        preprocessor = load_tokenizer(name, **kwargs)
+    return Loaded(model, preprocessor, checkpoint)
 
 
 class SummarizerLoader:
@@ -53,15 +68,24 @@ class SummarizerLoader:
     from_pretrained = staticmethod(load)
 
 
-def _auto_class(name: str, kwargs: dict[str, Any]) -> type[AutoModel]:
-    options = hub_options(kwargs)
-    if find_adapter_config_file(name, **options):
-        return AutoModelForSeq2SeqLM
-    config = AutoConfig.from_pretrained(
-        name, trust_remote_code=kwargs.get("trust_remote_code"), **options
-    )
-    if isinstance(config, AttnGCNConfig):
-        return AutoModel
+def _model_class(
+    name: str, adapter: Adapter | None, kwargs: dict[str, Any]
+) -> type[PreTrainedModel]:
+    options, trust = hub_options(kwargs), kwargs.get("trust_remote_code")
+    place: str | Path | None = bundle_folder(name) if is_bundled(name) else name
+    if adapter is not None and adapter.base_weights is None:
+        place, options = adapter.base, adapter.base_options(options)
+    config = AutoConfig.from_pretrained(place, trust_remote_code=trust, **options)
+    if adapter is not None and adapter.holds_a_graph and not isinstance(config, CheckpointConfig):
+        return (
+            HierGNNBartForConditionalGeneration
+            if config.is_encoder_decoder
+            else AttnGCNForExtractiveSummarization
+        )
+    if isinstance(config, CheckpointConfig):
+        return (
+            MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if config.is_encoder_decoder else MODEL_MAPPING
+        )[type(config)]
     if not config.is_encoder_decoder:
         raise ValueError(
             f"{name} is a {config.model_type} model, which cannot summarize untrained."
@@ -73,6 +97,8 @@ def _checkpoint_file(name: str, kwargs: dict[str, Any]) -> str | None:
     """The one file that the model was read from, if nothing asked for another."""
     if kwargs.keys() & {"variant", "use_safetensors", "state_dict", "key_mapping", "gguf_file"}:
         return None
+    if is_bundled(name):
+        name, kwargs = BUNDLES[name].backbone, kwargs | {"revision": BUNDLES[name].revision}
     try:
         return cached_file(
             name, SAFE_WEIGHTS_NAME, **hub_options(kwargs) | {"local_files_only": True}
@@ -86,7 +112,7 @@ def preprocessor_for(model: PreTrainedModel, given: Preprocessor | str | None) -
     if given is None and not model.name_or_path:
         raise ValueError("This model was built in memory, so pass its tokenizer or processor too.")
     if given is None:
-        revision = dict(each[:2] for each in BUNDLES.values()).get(model.name_or_path)
+        revision = pinned_revision(model.name_or_path)
         given = load_tokenizer(model.name_or_path, revision=revision)
     elif isinstance(given, str):
         given = load_tokenizer(given)

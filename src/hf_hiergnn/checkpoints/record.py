@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -51,3 +52,11 @@ def refuse_another_run(folder: Path, settings: dict[str, Any]) -> None:
         raise ValueError(
             f"{folder} holds a run with another {', '.join(changed)}. Name another --output-dir."
         )
+
+
+def forget_run(folder: Path) -> None:
+    """The last model stays until a new one replaces it."""
+    for checkpoint in folder.glob("checkpoint-*"):
+        if checkpoint.name.removeprefix("checkpoint-").isdecimal():
+            shutil.rmtree(checkpoint)
+    (folder / RECORD_NAME).unlink(missing_ok=True)

@@ -16,7 +16,14 @@ from hf_hiergnn.readers.document import Document
 from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.training.recipes import read_recipe
 
-_DATA_OPTIONS = ("dataset_name", "dataset_config_name")
+_DATA_OPTIONS = (
+    "dataset_name",
+    "dataset_config_name",
+    "text_column",
+    "summary_column",
+    "sheet",
+    "encoding",
+)
 
 
 def _parser() -> Parser:
@@ -40,7 +47,10 @@ def _parser() -> Parser:
     group.add_argument("--max-words", type=int, default=sys.maxsize, help="skip longer texts")
     group = parser.add_argument_group("scores")
     group.add_argument(
-        "--baselines", nargs="*", default=["lead-3", "oracle"], help="lead-N, lexrank-N or oracle-N"
+        "--baselines",
+        nargs="*",
+        default=["lead-3", "oracle"],
+        help="lead-N, lexrank-N, oracle-N or words-N",
     )
     group.add_argument(
         "--compare-to", nargs="+", type=Path, default=[], help="other predictions files"
@@ -48,7 +58,9 @@ def _parser() -> Parser:
     group.add_argument("--seed", type=int, default=0, help="of the bootstrap")
     group.add_argument("--rouge-tokenizer", choices=["english", "unicode"], default="english")
     group.add_argument("--bertscore", nargs="?", const="roberta-large", metavar="MODEL[:LAYER]")
-    group.add_argument("--analyses", nargs="+", default=[], choices=["copying", "fusion", "graph"])
+    group.add_argument(
+        "--analyses", nargs="+", default=[], choices=["copying", "fusion", "graph", "support"]
+    )
     return parser
 
 
@@ -57,7 +69,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if arguments.recipe is None:
         return arguments
     recipe = read_recipe(arguments.recipe)
-    defaults = {name: recipe.get(name) for name in _DATA_OPTIONS} | recipe["evaluation"]
+    defaults = {name: recipe[name] for name in _DATA_OPTIONS if name in recipe} | recipe[
+        "evaluation"
+    ]
     if unknown := defaults.keys() - vars(arguments).keys():
         raise ValueError(f"{arguments.recipe} has an unknown evaluation option, {unknown.pop()}.")
     return _parser().parse_args(argv, argparse.Namespace(**defaults))

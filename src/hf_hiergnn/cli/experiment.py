@@ -7,10 +7,13 @@ from pathlib import Path
 
 from hf_hiergnn.cli import evaluate
 from hf_hiergnn.cli.arguments import Parser
-from hf_hiergnn.jobs.processes import is_first_process
+from hf_hiergnn.jobs.processes import is_first_process, launched
 from hf_hiergnn.training.recipes import read_recipe
 
 _DONE_NAME = "trained_with.json"
+_DATA_FLAGS = (
+    "--dataset-name --dataset-config-name --text-column --summary-column --sheet --encoding".split()
+)
 
 
 def _parser() -> Parser:
@@ -54,6 +57,11 @@ def main(argv: list[str]) -> int:
     for_evaluation = ["--test-file", *arguments.test_file] if arguments.test_file else []
     if arguments.max_predict_samples:
         for_evaluation += ["--max-predict-samples", arguments.max_predict_samples]
+    shared = Parser(add_help=False)
+    for flag in _DATA_FLAGS:
+        shared.add_argument(flag)
+    for name, value in vars(shared.parse_known_args(for_training)[0]).items():
+        for_evaluation += [f"--{name}={value}"] * (value is not None)
     recipes = _recipes(arguments.recipes)
     from hf_hiergnn.cli import scoring, train
     from hf_hiergnn.evaluation.report import comparison_table, read_predictions
@@ -88,7 +96,10 @@ def _train_once(recipe: Path, folder: Path, options: list[str]) -> None:
     from hf_hiergnn.cli import train
 
     done, command = folder / _DONE_NAME, json.dumps([read_recipe(recipe), options], default=str)
-    if not done.exists() or done.read_text(encoding="utf-8") != command:
+    due = not done.exists() or done.read_text(encoding="utf-8") != command
+    if state := launched():
+        state.wait_for_everyone()  # All have looked before one writes.
+    if due:
         train.main([str(recipe), "--output-dir", str(folder), *options])
         if is_first_process():
             done.write_text(command, encoding="utf-8")

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import sqlite3
 import sys
 import warnings
 from importlib.metadata import version
@@ -13,10 +12,12 @@ from hf_hiergnn.jobs.processes import launched
 
 _COMMANDS = {
     "summarize": "Summarize files, folders or stdin.",
+    "read": "Print a document as the models get it.",
     "explain": "Write a page that shows where a summary came from.",
     "train": "Train or fine-tune a model.",
     "evaluate": "Score a model or a predictions file.",
     "export": "Make a checkpoint ready to share.",
+    "serve": "Serve a model over HTTP.",
     "experiment": "Train and score recipes over several seeds, and print a table.",
 }
 _INTERRUPTED = 130
@@ -33,6 +34,8 @@ def main(arguments: list[str] | None = None) -> int:
 
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        if "transformers" in sys.modules:  # It read that as it was imported.
+            sys.modules["transformers"].logging.disable_progress_bar()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(
@@ -48,7 +51,7 @@ def main(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (OSError, ValueError, ImportError, sqlite3.Error) as error:
+    except (OSError, ValueError, ImportError) as error:
         if os.environ.get("HIERGNN_TRACEBACK"):
             raise
         print(f"hiergnn: error: {describe(error)}", file=sys.stderr)

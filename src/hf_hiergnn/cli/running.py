@@ -53,6 +53,7 @@ def report(tally: Tally) -> int:
         "summarized": tally.summarized,
         "already done": tally.reused,
         "failed": tally.failed,
+        "with a warning": tally.warned,
         "kept from other inputs": tally.from_other_inputs,
     }
     said = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)

@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from contextlib import closing
+from functools import partial
 from typing import Any
 
 from hf_hiergnn.cli.arguments import (
@@ -11,23 +11,29 @@ from hf_hiergnn.cli.arguments import (
 from hf_hiergnn.cli.running import group_size, open_pipeline, report, run_settings
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.evaluation.baselines import baseline
+from hf_hiergnn.evaluation.bertscore import BertScorer
 from hf_hiergnn.evaluation.copying import copy_statistics, fusion_statistics
 from hf_hiergnn.evaluation.graph_statistics import graph_statistics, plot_graph_statistics
 from hf_hiergnn.evaluation.report import (
-    bertscore_by_row,
     read_predictions,
     score_report,
 )
 from hf_hiergnn.evaluation.rouge import means
+from hf_hiergnn.evaluation.support import support_statistics
+from hf_hiergnn.explain.support import entailment_model
 from hf_hiergnn.jobs.processes import shared
-from hf_hiergnn.jobs.results import RESULT_COLUMNS, ResultFile
-from hf_hiergnn.jobs.run import fill, isolating_failures, with_progress
+from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, open_results
+from hf_hiergnn.jobs.run import fill, with_progress
 from hf_hiergnn.readers.document import Document
 from hf_hiergnn.sentences.words import unicode_words
 
 PREDICTIONS_NAME, SCORES_NAME = "predictions.jsonl", "scores.json"
 _TOKENIZERS = {"english": None, "unicode": unicode_words}
-_TEXT_ANALYSES = {"copying": copy_statistics, "fusion": fusion_statistics}
+_TEXT_ANALYSES = {
+    "copying": copy_statistics,
+    "fusion": fusion_statistics,
+    "support": support_statistics,
+}
 
 
 def evaluate(
@@ -38,28 +44,31 @@ def evaluate(
     baselines = {name: baseline(name) for name in arguments.baselines}
     others = {str(path): read_predictions(path, examples) for path in arguments.compare_to}
     _check_extras(arguments)
+    bertscorer = BertScorer(arguments.bertscore) if arguments.bertscore else None
     settings: dict[str, Any] = {
         "data": data_name,
         "seed": arguments.seed,
         "rouge_tokenizer": arguments.rouge_tokenizer,
     }
     texts, references = [each.text for each in examples], [each.summary for each in examples]
-    status, analyses = 0, {}
+    status, analyses = 0, dict[str, Any]()
 
     if arguments.predictions is not None:
         predictions = read_predictions(arguments.predictions, examples)
         settings["predictions"] = str(arguments.predictions)
     else:
-        ResultFile.check_path(folder / PREDICTIONS_NAME)
+        check_output(folder / PREDICTIONS_NAME)
         pipeline = open_pipeline(arguments)
-        with shared(isolating_failures(pipeline)) as work:
+        with shared(partial(pipeline, on_error="return")) as work:
             if work is None:
                 return 0, None
             decisive = run_settings(pipeline, arguments)
-            with closing(ResultFile(folder / PREDICTIONS_NAME, RESULT_COLUMNS, decisive)) as output:
+            with open_results(folder / PREDICTIONS_NAME, RESULT_COLUMNS, decisive) as output:
                 documents = with_progress(examples, len(examples))
                 status = report(fill(output, documents, work, group_size(pipeline, arguments)))
-                predictions = [row.get("summary_text", "") for row in output.current_rows()]
+                predictions = [
+                    row.get("summary_text", "") for row in output.journal.rows(current_only=True)
+                ]
         settings |= {
             "model": arguments.model,
             "model_fingerprint": decisive["model"],
@@ -78,27 +87,27 @@ def evaluate(
     scores = score_report(
         predictions, references, others, _TOKENIZERS[arguments.rouge_tokenizer], arguments.seed
     )
-    if arguments.bertscore:
-        scores |= means(bertscore_by_row(predictions, references, arguments.bertscore))
-        settings["bertscore"] = arguments.bertscore
-    for name in _TEXT_ANALYSES.keys() & arguments.analyses:
-        analyse = _TEXT_ANALYSES[name]
-        analyses[name] = {
-            "predictions": analyse(texts, predictions),
-            "references": analyse(texts, references),
-        }
     scores |= {"empty_summaries": predictions.count(""), "analyses": analyses, "settings": settings}
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / SCORES_NAME).write_text(
-        json.dumps(scores, indent=2, default=str) + "\n", encoding="utf-8"
-    )
+    try:
+        if bertscorer is not None:
+            scores |= means(bertscorer(predictions, references))
+            settings["bertscore"] = arguments.bertscore
+        for name in _TEXT_ANALYSES.keys() & arguments.analyses:
+            systems = {"predictions": predictions, "references": references}
+            analyses[name] = {
+                key: _TEXT_ANALYSES[name](texts, each) for key, each in systems.items()
+            }
+    finally:  # ROUGE is kept, whatever becomes of the rest.
+        folder.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(scores, indent=2, default=str)
+        (folder / SCORES_NAME).write_text(text + "\n", encoding="utf-8")
     return status, scores
 
 
 def _check_extras(arguments: argparse.Namespace) -> None:
-    """A missing library should not surface after an hour of decoding."""
-    if arguments.bertscore:
-        import_extra("bert_score", "bertscore")
+    """A missing library or model should not surface after an hour of decoding."""
+    if "support" in arguments.analyses:
+        entailment_model()
     if "graph" in arguments.analyses:
         import_extra("matplotlib", "plots")
         if arguments.predictions is not None:

@@ -3,20 +3,17 @@
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from hf_hiergnn.cli.arguments import (
-    Parser,
-    add_model_options,
-    add_reading_options,
-    reading_of,
-)
-from hf_hiergnn.jobs.inputs import is_one_text, read_documents, read_one_text
+from hf_hiergnn.cli.arguments import Parser, add_model_options, add_reading_options, reading_of
+from hf_hiergnn.cli.single import summarize_as_one
+from hf_hiergnn.jobs.inputs import is_one_text, read_documents
+from hf_hiergnn.jobs.lines import json_line
 from hf_hiergnn.jobs.processes import is_first_process, shared
-from hf_hiergnn.jobs.results import RESULT_COLUMNS, ResultFile, json_line
-from hf_hiergnn.jobs.run import Tally, fill, isolating_failures, stream_rows, with_progress
+from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, is_output, open_results
+from hf_hiergnn.jobs.run import Tally, fill, stream_rows, with_progress
 from hf_hiergnn.readers.document import Document
 
 
@@ -26,8 +23,11 @@ def _parser() -> Parser:
         "inputs", nargs="+", metavar="INPUT", help="a file, a folder, or - for stdin"
     )
     parser.add_argument(
-        "--output", type=Path, help="a .jsonl or .csv file; the same command resumes it"
+        "--output",
+        type=Path,
+        help="a .md brief, or rows in .jsonl or .csv, which the same command resumes",
     )
+    parser.add_argument("--combine", action="store_true", help="write one brief of all the inputs")
     add_model_options(parser)
     add_reading_options(parser).add_argument(
         "--keep-columns", nargs="+", default=[], metavar="NAME", help="copy these into the results"
@@ -37,47 +37,54 @@ def _parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
+    output = arguments.output
+    if output and any(Path(name).resolve() == output.resolve() for name in arguments.inputs):
+        raise ValueError(f"{output} is both an input and the output.")
+    # A run of rows that was begun under such a name goes on as one.
+    is_brief = output and output.suffix.lower() in (".md", ".markdown") and not is_output(output)
+    if arguments.combine or (is_one_text(arguments.inputs) and (output is None or is_brief)):
+        return summarize_as_one(arguments) if is_first_process() else 0
+    if is_brief:
+        raise ValueError(f"{output} holds one brief. Add --combine, or name a .jsonl or .csv file.")
+    return _summarize_rows(arguments)
+
+
+def _summarize_rows(arguments: argparse.Namespace) -> int:
     kept = [name.strip() for names in arguments.keep_columns for name in names.split(",")]
     kept = [name for name in dict.fromkeys(kept) if name and name != "id"]
-    if clash := set(kept).intersection(RESULT_COLUMNS):
+    more = ["sources"] * bool(arguments.explain or arguments.verify)
+    more += ["sentences"] * bool(arguments.explain) + ["sections"] * bool(arguments.words)
+    if clash := set(kept).intersection(RESULT_COLUMNS + more):
         raise ValueError(
             f"--keep-columns cannot keep {clash.pop()}: the results have a column of that name."
         )
-    bare = arguments.output is None and is_one_text(arguments.inputs)
     # Whatever can fail quickly does so before the model loads.
-    documents = _documents(arguments, tuple(kept), bare) if is_first_process() else []
+    documents = _documents(arguments, tuple(kept)) if is_first_process() else []
     from hf_hiergnn.cli.running import group_size, open_pipeline, report, run_settings
 
     pipeline = open_pipeline(arguments)
-    with shared(isolating_failures(pipeline)) as work:
+    with shared(partial(pipeline, on_error="return")) as work:
         if work is None:
             return 0
         size, tally = group_size(pipeline, arguments), Tally()
         if arguments.output is not None:
-            columns = ["id", *kept, *RESULT_COLUMNS[1:]]
-            with closing(
-                ResultFile(arguments.output, columns, run_settings(pipeline, arguments))
+            columns = ["id", *kept, *RESULT_COLUMNS[1:], *more]
+            with open_results(
+                arguments.output, columns, run_settings(pipeline, arguments)
             ) as output:
                 return report(fill(output, with_progress(documents), work, size))
         for row in stream_rows(with_progress(documents), work, size, tally):
-            if bare and "error" in row:
-                raise ValueError(f"{row['id']}: {row['error']}")
-            sys.stdout.buffer.write(f"{row['summary_text']}\n".encode() if bare else json_line(row))
+            sys.stdout.buffer.write(json_line(row))
             sys.stdout.buffer.flush()
-        return 0 if bare else report(tally)
+        return report(tally)
 
 
-def _documents(
-    arguments: argparse.Namespace, kept: tuple[str, ...], bare: bool
-) -> Iterable[Document]:
-    reading = reading_of(arguments, keep_columns=kept)
-    if bare:
-        return [read_one_text(arguments.inputs[0], reading)]
+def _documents(arguments: argparse.Namespace, kept: tuple[str, ...]) -> Iterable[Document]:
     if arguments.output is not None:
-        ResultFile.check_path(arguments.output)
-        if any(Path(name).resolve() == arguments.output.resolve() for name in arguments.inputs):
-            raise ValueError(f"{arguments.output} is both an input and the output.")
-    documents: Iterator[Document] = read_documents(arguments.inputs, reading)
+        check_output(arguments.output)
+    documents: Iterator[Document] = read_documents(
+        arguments.inputs, reading_of(arguments, keep_columns=kept)
+    )
     first = next(documents, None)
     if first is None:
         raise ValueError(f"There are no documents in {', '.join(arguments.inputs)}.")

@@ -12,7 +12,7 @@ import torch
 import yaml
 from transformers import HfArgumentParser, PreTrainedConfig, Seq2SeqTrainingArguments
 
-from hf_hiergnn.catalog import BUNDLES, bundle_folder
+from hf_hiergnn.catalog import bundle_folder, is_bundled
 from hf_hiergnn.cli.arguments import Parser, dashed
 from hf_hiergnn.summarize.options import DECODING
 from hf_hiergnn.training.options import TrainOptions
@@ -20,6 +20,14 @@ from hf_hiergnn.training.recipes import as_arguments, read_recipe
 from hf_hiergnn.training.run import FAMILIES, Plan, train
 
 _DEFAULTS = {"save_total_limit": 2, "logging_steps": 50, "remove_unused_columns": False}
+
+# Flags of transformers' run_summarization.py that change nothing here.
+_WITHOUT_EFFECT = (
+    "ignore_pad_token_for_loss",
+    "overwrite_cache",
+    "pad_to_max_length",
+    "use_fast_tokenizer",
+)
 
 
 class _TrainParser(HfArgumentParser):
@@ -36,6 +44,8 @@ def _parser() -> _TrainParser:
         allow_abbrev=False,
     )
     parser.add_argument("--architecture", choices=FAMILIES, help="By default that of --model.")
+    for name in _WITHOUT_EFFECT:
+        parser.add_argument(dashed(f"--{name}"), nargs="?", help=argparse.SUPPRESS)
     for name, kind in DECODING.items():
         parser.add_argument(dashed(f"--{name}"), type=kind, help="Saved as the model's default.")
     return parser
@@ -70,7 +80,7 @@ def plan_of(argv: list[str]) -> Plan:
     options.architecture = architecture
     decoding = {name: value for name in DECODING if (value := getattr(parsed, name)) is not None}
     plan = Plan(options, arguments, overrides, decoding)
-    _check(plan, asked_to_cache=chosen.cache_encodings)
+    _check(plan, chosen)
     return plan
 
 
@@ -81,9 +91,12 @@ def _filled(kind: Any, parsed: argparse.Namespace) -> Any:
 def _architecture_of(model: str | None, revision: str | None) -> str:
     if model is None:
         return "bart"
-    place = bundle_folder(model) if model in BUNDLES else model
+    place = bundle_folder(model) if is_bundled(model) else model
     kind = PreTrainedConfig.get_config_dict(place, revision=revision)[0].get("model_type")
-    return next((name for name, family in FAMILIES.items() if kind in family.model_types), "bart")
+    return next(
+        (name for name, family in FAMILIES.items() if kind in family.model_types),
+        "stock" if kind else "bart",
+    )
 
 
 def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]:
@@ -115,29 +128,39 @@ def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]
     return overrides
 
 
-def _check(plan: Plan, asked_to_cache: bool | None) -> None:
+def _check(plan: Plan, asked: argparse.Namespace) -> None:
     options, arguments = plan.options, plan.arguments
     extractive = options.architecture == "attn-gcn"
     one_device = arguments.world_size == 1 and arguments.n_gpu <= 1
-    if not options.freeze_backbone and not asked_to_cache:
+    if options.lora and not asked.freeze_backbone:
+        options.freeze_backbone = False
+    arguments.generation_max_length = (
+        arguments.generation_max_length or options.val_max_target_length
+    )
+    if not options.freeze_backbone and not asked.cache_encodings:
         options.cache_encodings = False
+    graph_losses = options.root_loss_weight or options.edge_loss_weight
     problems = {
+        "--lora adapts a trained --model, and takes no --freeze-backbone.": options.lora
+        and (options.freeze_backbone or not options.model),
+        "This model has no graph to train alone or at its own rate.": options.architecture
+        == "stock"
+        and (options.freeze_backbone or options.graph_learning_rate),
         "--cache-encodings needs --freeze-backbone.": options.cache_encodings
         and not options.freeze_backbone,
         "A pointer-generator has no encodings to cache.": options.cache_encodings
         and options.architecture == "pointer",
         "--coverage-steps is for the pointer-generator.": options.coverage_steps
         and options.architecture != "pointer",
-        "--root-steps needs --root-loss-weight, --cache-encodings and one device.": (
-            options.root_steps
-            and not (options.root_loss_weight and options.cache_encodings and one_device)
+        "--root-steps needs a root or edge loss, --cache-encodings and one device.": (
+            options.root_steps and not (graph_losses and options.cache_encodings and one_device)
         ),
         "--label-column is for attn-gcn.": options.label_column and not extractive,
-        "attn-gcn takes no label smoothing, root loss or decoding options.": extractive
+        "attn-gcn takes no label smoothing, graph loss or decoding options.": extractive
         and (
             arguments.label_smoothing_factor
             or arguments.predict_with_generate
-            or options.root_loss_weight
+            or graph_losses
             or plan.decoding
         ),
     }

@@ -26,10 +26,12 @@ def lexrank(sentences: list[str]) -> list[float]:
 
 
 def baseline(name: str) -> Baseline:
-    """`lead`, `lexrank` or `oracle`, of 3 sentences or, as in `lead-2`, of a given number."""
+    """`lead`, `lexrank` or `oracle`, of 3 sentences or as in `lead-2`. `words-N` is the opening."""
+    if opening := re.fullmatch(r"words-([1-9]\d*)", name.lower()):
+        return lambda text, _: " ".join(text.split()[: int(opening[1])])
     match = re.fullmatch(r"(lead|lexrank|oracle)(?:-?([1-9]\d*))?", name.lower())
     if match is None:
-        raise ValueError(f"Unknown baseline {name!r}. Use lead-N, lexrank-N or oracle-N.")
+        raise ValueError(f"Unknown baseline {name!r}. Use lead-N, lexrank-N, oracle-N or words-N.")
     kind, count = match[1], int(match[2] or 3)
 
     def summarize(text: str, reference: str) -> str:

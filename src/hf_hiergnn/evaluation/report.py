@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from hf_hiergnn.errors import import_extra
 from hf_hiergnn.evaluation.bootstrap import paired_interval
 from hf_hiergnn.evaluation.rouge import ROUGE_TYPES, RowScores, Tokenize, means, rouge_by_row
 from hf_hiergnn.readers.document import Document, Reading
@@ -34,22 +33,6 @@ def read_predictions(path: Path, examples: Sequence[Document]) -> list[str]:
             )
         summaries.append(found[example.id].popleft())
     return summaries
-
-
-def bertscore_by_row(predictions: list[str], references: list[str], model: str) -> RowScores:
-    """F1 out of 100. `model` is a name that `bert-score` knows, or `NAME:LAYER`."""
-    name, _, layer = (
-        model.rpartition(":") if model.rpartition(":")[2].isdigit() else (model, "", "")
-    )
-    scorer = import_extra("bert_score", "bertscore").BERTScorer(
-        name, int(layer) if layer else None, lang="en", rescale_with_baseline=not layer
-    )
-    written = [index for index, prediction in enumerate(predictions) if prediction.strip()]
-    scores = np.zeros(len(predictions))
-    if written:
-        pairs = ([texts[index] for index in written] for texts in (predictions, references))
-        scores[written] = 100 * scorer.score(*pairs)[2].numpy()
-    return {"bertscore": scores}
 
 
 def _overview(summaries: list[str], scores: RowScores) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,9 +15,12 @@ from numpy.typing import NDArray
 from rouge_score.rouge_scorer import RougeScorer
 from transformers import EvalPrediction
 
+from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
+from hf_hiergnn.sentences.outline import parse
 from hf_hiergnn.sentences.text import split_sentences
 from hf_hiergnn.sentences.vocabulary import Preprocessor
 from hf_hiergnn.sentences.words import rouge_words
+from hf_hiergnn.summarize.selection import choose
 
 ROUGE_TYPES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 ComputeMetrics = Callable[[EvalPrediction], dict[str, float]]
@@ -92,6 +96,25 @@ class Rouge(evaluate.Metric):
         return means(rouge_by_row(list(predictions), list(references), tokenizer, use_stemmer))
 
 
+def extractive_rouge(
+    sentences: list[list[str]],
+    references: Sequence[str] | None,
+    prediction: EvalPrediction,
+    **options: Any,
+) -> dict[str, float]:
+    """Of each row's three best sentences. Without `references`, against the labelled ones."""
+    logits, labels = (
+        each[0] if isinstance(each, tuple) else each
+        for each in (prediction.predictions, prediction.label_ids)
+    )
+    summaries, labelled = [], []
+    for own, scores, marks in zip(sentences, logits, labels, strict=False):
+        own = own[: (marks >= 0).sum()]
+        summaries.append("\n".join(own[at] for at in choose(own, scores.tolist(), 3)))
+        labelled.append("\n".join(compress(own, marks > 0)))
+    return means(rouge_by_row(summaries, references or labelled, **options))
+
+
 def rouge_metrics(
     tokenizer: Preprocessor,
     rows: int | None = None,
@@ -99,16 +122,23 @@ def rouge_metrics(
     references: Sequence[str] | None = None,
     **options: Any,
 ) -> ComputeMetrics:
-    """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate`.
+    """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate`, or for AttnGCN.
 
     Args:
         tokenizer: The model's tokenizer or processor.
         rows: The length of the evaluation set. With several processes, the trainer repeats rows
             to fill its last batch, and those are dropped.
-        sources: The texts of the evaluation set, for the pointer-generator's copied words.
+        sources: The texts of the evaluation set, for AttnGCN and the pointer-generator.
         references: Its summaries. By default the labels, which may have been cut.
         options: As for `Rouge.compute`.
     """
+    if isinstance(tokenizer, AttnGCNProcessor):
+        if not sources:
+            raise ValueError(
+                "AttnGCN scores sentences, so give rouge_metrics the texts as sources=."
+            )
+        sentences = [[each[index] for index in each.body] for each in map(parse, sources)]
+        return partial(extractive_rouge, sentences, references, **options)
 
     def decode(batch: NDArray) -> list[str]:
         ids = [row[row >= 0].tolist() for row in batch[: len(sources) if sources else rows]]

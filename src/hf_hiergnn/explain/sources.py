@@ -1,22 +1,19 @@
 """Which source sentences matter, and which of them each summary sentence drew on."""
 
-from bisect import bisect_right
 from copy import deepcopy
-from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
-from transformers.modeling_outputs import BaseModelOutput
 
-from hf_hiergnn.fast.runner import Runner
+from hf_hiergnn.fast.runner import Encoding, Runner
 from hf_hiergnn.graph.best_tree import best_parents
 from hf_hiergnn.graph.reasoning import importance
-from hf_hiergnn.sentences.excerpt import Excerpt, Reader
+from hf_hiergnn.sentences.excerpt import Excerpt, Reader, sentence_numbers
 from hf_hiergnn.sentences.lines import Span
+from hf_hiergnn.sentences.outline import Outline
 from hf_hiergnn.sentences.text import sentence_spans
-from hf_hiergnn.sentences.vocabulary import Vocabulary
 
 # A sentence is a source if it gets this share of the attention that the strongest one gets.
 _SOURCE_SHARE = 0.25
@@ -24,104 +21,74 @@ _MOST_SOURCES = 3
 _LAYERS = 2
 
 
-def sentence_entries(source: str, spans: list[Span], **columns: list[Any]) -> list[dict[str, Any]]:
+def sentence_entries(outline: Outline, **columns: list[Any]) -> list[dict[str, Any]]:
     return [
-        {"text": source[start:end], "start": start, "end": end}
+        {"text": outline[index], "start": each.start, "end": each.end}
         | {name: values[index] for name, values in columns.items()}
-        for index, (start, end) in enumerate(spans)
+        | {"section": outline.sections[each.section].heading, "page": each.page, "role": each.role}
+        for index, each in enumerate(outline.sentences)
     ]
 
 
-def explain(runner: Runner, reader: Reader, excerpt: Excerpt, summary: str) -> dict[str, Any]:
-    """The graph covers the whole text. Attention covers the `excerpt` that the decoder read."""
-    whole, vocabulary = reader.whole(excerpt.source), reader.vocabulary
-    encoded = runner.encode(*runner.batch([excerpt.ids]))
-    has_tree = bool(getattr(encoded, "trees", None))
-    if has_tree:
-        graph = encoded if whole.ids == excerpt.ids else runner.encode(*runner.batch([whole.ids]))
-        spans = _spans_of(whole, graph.sentence_ids[0].tolist())
-    else:
-        spans = sentence_spans(whole.source)
-
-    written = sentence_spans(summary)
-    attention = _attention_between_sentences(runner, vocabulary, encoded, excerpt, spans, summary)
-    parents: list[int | None] = [None] * len(spans)
-    if has_tree:
-        scores, parents = importance(graph.trees)[0], best_parents(graph.trees[-1], len(spans))
-    else:
-        scores = attention.sum(0) / attention.sum().clamp(min=1e-9)
-    return {
-        "sentences": sentence_entries(whole.source, spans, score=scores.tolist(), parent=parents),
-        "sources": [
-            {"text": summary[start:end], "sentences": _strongest(row)}
-            for (start, end), row in zip(written, attention, strict=True)
-        ],
-    }
+def tree_of(
+    runner: Runner, reader: Reader, outline: Outline, known: Encoding | None
+) -> tuple[list[float], list[int | None]] | None:
+    """Each sentence's importance and its parent, by the graph over the whole text."""
+    if not getattr(runner.model.config, "has_tree", False):
+        return None
+    whole, count = reader.whole(outline.text), len(outline.sentences)
+    numbers = sentence_numbers(whole.places, [each.start for each in outline.sentences])
+    numbers[-1] = count - 1  # The last sentence may have no token of its own.
+    trees = runner.graph(whole.ids, numbers, known).trees or ()
+    return importance(trees)[0, :count].tolist(), best_parents(trees[-1], count)
 
 
-def _spans_of(whole: Excerpt, sentence_ids: list[int]) -> list[Span]:
-    """The model's own sentences, as spans without the space around them."""
-    source, starts = whole.source, [0]
-    previous_end = 0
-    for sentence, place in zip(sentence_ids, whole.places, strict=True):
-        if sentence == len(starts):
-            starts.append(previous_end)
-        if place is not None:
-            previous_end = place + 1
-    spans = []
-    for start, end in pairwise([*starts, len(source)]):
-        first = end - len(source[start:end].lstrip())
-        spans.append((first, first + len(source[start:end].strip())))
-    return spans
-
-
-def _attention_between_sentences(
+def attention_between_sentences(
     runner: Runner,
-    vocabulary: Vocabulary,
-    encoded: BaseModelOutput,
+    reader: Reader,
+    outline: Outline,
     excerpt: Excerpt,
-    spans: list[Span],
+    encoding: Encoding,
     summary: str,
 ) -> Tensor:
     """[summary sentences, source sentences], the decoder's attention as it writes `summary`."""
     model = _returning_attention(runner.model)
-    ids, offsets = vocabulary.encode_summary(summary, excerpt.text)
+    ids, offsets = reader.vocabulary.encode_summary(summary, excerpt.text)
     room = getattr(model.config, "max_position_embeddings", len(ids))
     labels = torch.tensor([ids[:room]], device=model.device)
-    layers = model(
-        encoder_outputs=encoded,
-        decoder_input_ids=model.prepare_decoder_input_ids_from_labels(labels),
-        output_attentions=True,
-        use_cache=False,
-    ).cross_attentions
+    with runner.own_code():
+        layers = model(
+            encoder_outputs=encoding.output,
+            attention_mask=encoding.mask,
+            decoder_input_ids=model.prepare_decoder_input_ids_from_labels(labels),
+            output_attentions=True,
+            use_cache=False,
+        ).cross_attentions
     weights = torch.stack([layer[0].float().mean(0) for layer in layers[-_LAYERS:]]).mean(0).cpu()
     summary_places = [end - 1 if end > start else None for start, end in offsets[:room]]
     return (
         _membership(summary_places, sentence_spans(summary)).T
-        @ weights
-        @ _membership(excerpt.places, spans)
+        @ weights[:, : len(excerpt.places)]
+        @ _membership(excerpt.places, [each[:2] for each in outline.sentences])
     )
 
 
 def _returning_attention(model: PreTrainedModel) -> PreTrainedModel:
-    """A stock model on SDPA returns no weights. Its eager twin shares its tensors."""
-    if getattr(model.config, "auto_classes", None) or model.config._attn_implementation == "eager":
-        return model
+    """A twin that shares its tensors, since asking for attention leaves hooks on a model."""
     twin = deepcopy(model, {id(each): each for each in (*model.parameters(), *model.buffers())})
-    twin.set_attn_implementation("eager")
+    if not getattr(model.config, "auto_classes", None):
+        twin.set_attn_implementation("eager")  # A stock model on SDPA returns no weights.
     return twin
 
 
 def _membership(places: list[int | None], spans: list[Span]) -> Tensor:
     """[tokens, sentences]. Special tokens soak up attention, and belong to no sentence."""
-    starts = [start for start, _ in spans]
-    members = torch.zeros(len(places), len(spans))
-    for token, place in enumerate(places):
-        if place is not None and spans:
-            members[token, max(bisect_right(starts, place) - 1, 0)] = 1
-    return members
+    starts = torch.tensor([start for start, _ in spans], dtype=torch.long)
+    own = torch.tensor([-1 if place is None else place for place in places])
+    numbers = (torch.searchsorted(starts, own, right=True) - 1).clamp(min=0)
+    return ((numbers[:, None] == torch.arange(len(spans))) & (own[:, None] >= 0)).float()
 
 
-def _strongest(attention: Tensor) -> list[int]:
+def strongest(attention: Tensor) -> list[int]:
     values, indices = attention.topk(min(_MOST_SOURCES, len(attention)))
     return indices[values >= _SOURCE_SHARE * values[0]].tolist()

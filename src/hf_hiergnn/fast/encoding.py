@@ -16,12 +16,16 @@ from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 
 
 def encode(
-    encoder: BartEncoder, weights: FastWeights, input_ids: Tensor, attention_mask: Tensor
+    encoder: BartEncoder,
+    weights: FastWeights,
+    input_ids: Tensor,
+    attention_mask: Tensor,
+    sentence_ids: Tensor | None = None,
 ) -> GraphEncoderOutput:
     """What `encoder(input_ids, attention_mask)` returns."""
     states = token_states(encoder, weights, input_ids, attention_mask).to(encoder.dtype)
     if isinstance(encoder, HierGNNBartEncoder):
-        return encoder.add_graph(BaseModelOutput(states), input_ids, attention_mask)
+        return encoder.add_graph(BaseModelOutput(states), input_ids, attention_mask, sentence_ids)
     return GraphEncoderOutput(states)
 
 

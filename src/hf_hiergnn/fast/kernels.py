@@ -18,6 +18,7 @@ Kernel = Callable[[Tensor, Tensor], Linear]  # from a weight and a bias
 _TYPICAL_ROWS = 16
 _INPUT_LEVELS, _INPUT_ZERO = 127, 128  # The fast instructions take unsigned inputs.
 _WEIGHT_LEVELS = 126  # Even, so that two equal neighbours stay exact.
+_SMALLEST_WORTHWHILE = 2**16
 _TINY = 1e-30
 
 
@@ -39,6 +40,21 @@ def _packed(weight: Tensor, bias: Tensor) -> Linear:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
     multiply, bias = torch.ops.mkldnn._linear_pointwise.default, bias.clone()
     return lambda rows: multiply(rows.to(bias.dtype), packed, bias, "none", [], "").to(rows.dtype)
+
+
+def multiply_in_place(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise.default(rows, weight, bias, "none", [], "")
+
+
+def _unpacked_float32(weight: Tensor, bias: Tensor) -> Linear:
+    return lambda rows: multiply_in_place(rows, weight, bias)
+
+
+def can_multiply_in_place(weight: Tensor) -> bool:
+    """A small product takes less time than oneDNN needs to set it up."""
+    plain = type(weight) in (Tensor, torch.nn.Parameter) and weight.dtype == torch.float32
+    large = weight.is_cpu and weight.numel() >= _SMALLEST_WORTHWHILE and weight.is_contiguous()
+    return plain and large and _works(_unpacked_float32)
 
 
 def _packed_float32(weight: Tensor, bias: Tensor) -> Linear:

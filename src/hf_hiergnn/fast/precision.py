@@ -1,9 +1,13 @@
 """Which precision a model runs in."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import torch
 from transformers import PreTrainedModel
+
+from hf_hiergnn.fast.linears import FastLinears
 
 
 def resolve_precision(asked: str | None, model: PreTrainedModel) -> str:
@@ -13,7 +17,8 @@ def resolve_precision(asked: str | None, model: PreTrainedModel) -> str:
     return asked
 
 
-def plain_path(precision: str, device: torch.device) -> torch.autocast:
+@contextmanager
+def plain_path(precision: str, device: torch.device) -> Iterator[None]:
     """The nearest that a model's own `forward` comes to `precision`."""
     if precision == "int8":
         warnings.warn(
@@ -21,4 +26,8 @@ def plain_path(precision: str, device: torch.device) -> torch.autocast:
             "This request runs in the model's own precision.",
             stacklevel=2,
         )
-    return torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16")
+    with (
+        torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"),
+        FastLinears() if device.type == "cpu" and precision != "bfloat16" else nullcontext(),
+    ):
+        yield

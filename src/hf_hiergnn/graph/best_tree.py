@@ -11,11 +11,12 @@ def best_parents(tree: Tree, sentences: int) -> list[int | None]:
     edges, roots, block_edges, block_roots = (
         part[0].detach().cpu().double().numpy() for part in tree[:4]
     )
-    size = roots.shape[1]
     parents: list[int | None] = []
     block_heads = []
-    for block, first in enumerate(range(0, sentences, size)):
-        count = min(size, sentences - first)
+    for block, count in enumerate(
+        np.bincount(tree.blocks.slots[0, :sentences].cpu() // roots.shape[1])
+    ):
+        first = len(parents)
         local = best_single_root_tree(edges[block, :count, :count], roots[block, :count])
         block_heads.append(first + local.index(None))
         parents += [None if parent is None else first + parent for parent in local]

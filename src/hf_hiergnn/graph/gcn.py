@@ -4,7 +4,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from hf_hiergnn.graph.tree import Nodes
+from hf_hiergnn.graph.blocks import Nodes
 
 Edges = Int[Tensor, "batch edges 3"]  # head, from, to; in both directions, and -1 pads
 

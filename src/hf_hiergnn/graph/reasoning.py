@@ -6,7 +6,9 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from hf_hiergnn.graph.tree import Mask, Nodes, Tree, TreeScorer
+from hf_hiergnn.graph.blocks import Mask, Nodes
+from hf_hiergnn.graph.layout import Layout
+from hf_hiergnn.graph.tree import Tree, TreeScorer
 
 
 class GraphSettings(Protocol):
@@ -15,6 +17,7 @@ class GraphSettings(Protocol):
     graph_structure: str
     graph_sparse: bool
     graph_fusion: bool
+    graph_layout: bool
     graph_dropout: float
 
     @property
@@ -46,7 +49,12 @@ class HierGNN(nn.Module):
         width, depth = settings.graph_width, settings.graph_layers
         self.project = nn.Identity() if input_width == width else nn.Linear(input_width, width)
         self.scorers = nn.ModuleList(
-            TreeScorer(width, settings.graph_sparse, as_tree=settings.graph_structure == "tree")
+            TreeScorer(
+                width,
+                settings.graph_sparse,
+                settings.graph_structure == "tree",
+                settings.graph_layout,
+            )
             for _ in range(depth if settings.graph_reasoning == "independent" else 1)
         )
         self.layers = nn.ModuleList(
@@ -54,12 +62,14 @@ class HierGNN(nn.Module):
         )
         self.fusion = nn.Linear(depth * width, width) if settings.graph_fusion else None
 
-    def forward(self, sentences: Nodes, mask: Mask) -> tuple[Nodes, tuple[Tree, ...]]:
+    def forward(
+        self, sentences: Nodes, mask: Mask, layout: Layout | None = None
+    ) -> tuple[Nodes, tuple[Tree, ...]]:
         hops = [self.project(sentences)]
         trees: list[Tree] = []
         for depth, layer in enumerate(self.layers):
             shared = depth >= len(self.scorers)
-            trees.append(trees[0] if shared else self.scorers[depth](hops[-1], mask))
+            trees.append(trees[0] if shared else self.scorers[depth](hops[-1], mask, layout))
             hops.append(layer(hops[-1], trees[-1]))
         if self.fusion is None:
             return hops[-1], tuple(trees)
@@ -80,7 +90,9 @@ class SentenceTransformer(nn.Module):
             for _ in range(settings.graph_layers)
         )
 
-    def forward(self, sentences: Nodes, mask: Mask) -> tuple[Nodes, tuple[Tree, ...]]:
+    def forward(
+        self, sentences: Nodes, mask: Mask, layout: Layout | None = None
+    ) -> tuple[Nodes, tuple[Tree, ...]]:
         nodes = self.project(sentences)
         for layer in self.layers:
             nodes = layer(nodes, src_key_padding_mask=~mask)

@@ -3,17 +3,14 @@
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 from torch import Tensor, nn
 
+from hf_hiergnn.graph.blocks import Blocks, Mask, Nodes
+from hf_hiergnn.graph.layout import Layout, LayoutScorer
 from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
 
 EPSILON = 1e-6
-# The inverse is cubic, so longer documents get a tree a block and a tree over the blocks.
-BLOCK_SENTENCES = 256
-
-Nodes = Float[Tensor, "batch sentences width"]
-Mask = Bool[Tensor, "batch sentences"]
 
 
 class Tree(NamedTuple):
@@ -24,29 +21,30 @@ class Tree(NamedTuple):
     block_edges: Float[Tensor, "batch blocks blocks"]
     block_roots: Float[Tensor, "batch blocks"]
     sparsity: Float[Tensor, "2"]  # the shares of edge and of root scores that the ReLU cut to zero
-    sentences: int
+    blocks: Blocks
+
+    def row(self, index: int) -> "Tree":
+        edges, roots, block_edges, block_roots = (each[index : index + 1] for each in self[:4])
+        blocks = self.blocks._replace(slots=self.blocks.slots[index : index + 1])
+        return Tree(edges, roots, block_edges, block_roots, self.sparsity, blocks)
 
     def root_marginals(self) -> Float[Tensor, "batch sentences"]:
-        return (self.roots * self.block_roots[..., None]).flatten(1)[:, : self.sentences]
+        return self.blocks.collect((self.roots * self.block_roots[..., None])[..., None])[..., 0]
 
     def edge_marginals(self) -> Float[Tensor, "batch parents children"]:
         """Quadratic in size, so the layers never call it."""
         edges = torch.einsum("bvi,bvw,bwj->bviwj", self.roots, self.block_edges, self.roots)
         edges = edges + torch.diag_embed(self.edges.movedim(1, -1), dim1=1, dim2=3)
-        return edges.flatten(3).flatten(1, 2)[:, : self.sentences, : self.sentences]
+        by_parent = self.blocks.collect(edges.flatten(3))
+        return self.blocks.collect(by_parent.mT.unflatten(1, self.roots.shape[1:])).mT
 
     def gather_from_children(self, nodes: Nodes) -> Nodes:
         """`edge_marginals() @ nodes`"""
-        blocks = _in_blocks(nodes)
+        blocks = self.blocks.deal(nodes)
         roots = self.roots.to(nodes.dtype)[..., None]
         from_other_blocks = self.block_edges.to(nodes.dtype) @ (roots * blocks).sum(2)
         gathered = self.edges.to(nodes.dtype) @ blocks + roots * from_other_blocks[:, :, None]
-        return gathered.flatten(1, 2)[:, : self.sentences]
-
-
-def _in_blocks(values: Nodes) -> Float[Tensor, "batch blocks size width"]:
-    size = min(values.shape[1], BLOCK_SENTENCES)
-    return nn.functional.pad(values, (0, 0, 0, -values.shape[1] % size)).unflatten(1, (-1, size))
+        return self.blocks.collect(gathered)
 
 
 class TreeScorer(nn.Module):
@@ -56,7 +54,7 @@ class TreeScorer(nn.Module):
     has every parameter and no tree.
     """
 
-    def __init__(self, width: int, sparse: bool, as_tree: bool = True) -> None:
+    def __init__(self, width: int, sparse: bool, as_tree: bool, sees_layout: bool) -> None:
         super().__init__()
         self.sparse = sparse
         self.as_tree = as_tree
@@ -65,6 +63,7 @@ class TreeScorer(nn.Module):
         self.bilinear = nn.Parameter(torch.empty(width, width))
         self.root_weight = nn.Parameter(torch.empty(width))
         self.root_bias = nn.Parameter(torch.empty(1))
+        self.layout = LayoutScorer(width) if sees_layout else None
 
     def initial_values(self) -> dict[str, Tensor]:
         """Start where gradients flow: above zero for the ReLU, near zero for the tanh."""
@@ -75,21 +74,26 @@ class TreeScorer(nn.Module):
             "root_bias": torch.full((1,), float(self.sparse)),
         }
 
-    def forward(self, nodes: Nodes, mask: Mask) -> Tree:
-        blocks, real = _in_blocks(nodes), _in_blocks(mask[..., None])[..., 0]
-        edges, roots, sparsity = self._marginals(blocks.flatten(0, 1), real.flatten(0, 1))
-        edges, roots = edges.unflatten(0, real.shape[:2]), roots.view(real.shape)
-        if real.shape[1] == 1:
-            block_edges, block_roots = (
-                roots.new_zeros(len(roots), 1, 1),
-                roots.new_ones(len(roots), 1),
-            )
+    def forward(self, nodes: Nodes, mask: Mask, layout: Layout | None = None) -> Tree:
+        if layout is None:
+            blocks, layout = Blocks.even(mask), nodes[..., :0]
         else:
-            block_nodes = (roots.to(nodes.dtype)[..., None] * blocks).sum(2)
-            block_edges, block_roots, _ = self._marginals(block_nodes, real.any(2))
-        return Tree(edges, roots, block_edges, block_roots, sparsity, nodes.shape[1])
+            blocks = Blocks.by_section(mask, layout[..., 1] > 0)
+        grid, real = blocks.deal(nodes), blocks.deal(mask[..., None])[..., 0]
+        edges, roots, sparsity = self._marginals(
+            grid.flatten(0, 1), real.flatten(0, 1), blocks.deal(layout).flatten(0, 1)
+        )
+        edges, roots = edges.unflatten(0, real.shape[:2]), roots.view(real.shape)
+        if blocks.number == 1:
+            alone = roots.new_ones(len(roots), 1)
+            return Tree(edges, roots, 0 * alone[..., None], alone, sparsity, blocks)
+        # Each block then stands as a paragraph of one sentence: its root.
+        block_nodes = (roots.to(nodes.dtype)[..., None] * grid).sum(2)
+        as_paragraphs = layout.new_tensor([1, 0, 0]).expand(*real.shape[:2], -1)
+        block_edges, block_roots, _ = self._marginals(block_nodes, real.any(2), as_paragraphs)
+        return Tree(edges, roots, block_edges, block_roots, sparsity, blocks)
 
-    def _marginals(self, nodes: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _marginals(self, nodes: Nodes, real: Mask, layout: Layout) -> tuple[Tensor, Tensor, Tensor]:
         parents, children = self.parent(nodes).relu(), self.child(nodes).relu()
         # The bilinear form overflows float16, and both half types lose the epsilon.
         wide = torch.promote_types(nodes.dtype, torch.float32)
@@ -101,6 +105,9 @@ class TreeScorer(nn.Module):
         pairs = real[:, :, None] & real[:, None, :]
         pairs = pairs & ~torch.eye(real.shape[1], dtype=torch.bool, device=real.device)
         sparsity = torch.stack([_share_cut(edges, pairs), _share_cut(roots, real)])
+        if self.layout is not None:
+            for_edges, for_roots = self.layout(nodes, layout, real)
+            edges, roots = edges * for_edges.to(wide).exp(), roots * for_roots.to(wide).exp()
         if self.as_tree:
             return *matrix_tree_marginals(edges, roots, real), sparsity
         return _normalised(edges * pairs), _normalised(roots * real), sparsity

@@ -7,10 +7,11 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from hf_hiergnn.explain.handout import is_handout
 from hf_hiergnn.jobs.results import is_output
-from hf_hiergnn.readers.document import Document, Reading, tidy
-from hf_hiergnn.readers.formats import PARSERS, SAVE_AS
-from hf_hiergnn.readers.opening import codec, read_text
+from hf_hiergnn.readers.document import Document, Reading
+from hf_hiergnn.readers.files import PARSERS, read_file, read_plain
+from hf_hiergnn.readers.opening import codec
 from hf_hiergnn.readers.tables import read_table, table_ending
 from hf_hiergnn.readers.worker import Worker, describe
 from hf_hiergnn.summarize.texts import checked_text
@@ -27,6 +28,10 @@ _SYSTEM_NAMES = {
 
 def _is_system_file(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+
+
+def _is_a_brief(path: Path) -> bool:
+    return path.suffix.lower() == ".md" and os.access(path, os.R_OK) and is_handout(path)
 
 
 def _check_inputs(inputs: list[str], reading: Reading) -> None:
@@ -59,13 +64,16 @@ def read_documents(inputs: list[str], reading: Reading) -> Iterator[Document]:
                     raise path
                 if table_ending(path):
                     for row in read_table(path, reading):
-                        yield row if lone_table else replace(row, id=f"{name}#{row.id}")
+                        id_ = row.id if lone_table else f"{name}#{row.id}"
+                        yield replace(row, id=id_, origin=path, is_row=True)
                 else:
-                    yield Document(name, _read_document(path, reading.encoding, worker))
+                    yield _read_document(name, path, reading.encoding, worker)
             except Exception as error:  # Libraries raise their own kinds for damaged files.
                 if lone_table:
                     raise ValueError(f"{name}: {describe(error)}") from error
-                yield Document(name, error=describe(error))
+                yield Document(
+                    name, error=describe(error), origin=None if isinstance(path, OSError) else path
+                )
 
 
 def _files(inputs: list[str]) -> Iterator[tuple[str, Path | OSError]]:
@@ -79,17 +87,16 @@ def _files(inputs: list[str]) -> Iterator[tuple[str, Path | OSError]]:
             folders[:] = sorted(each for each in folders if not _is_system_file(each))
             for path in (Path(folder, file) for file in sorted(files) if not _is_system_file(file)):
                 special = path.exists() and not path.is_file()
-                if not (special or is_output(path)):
+                if not (special or is_output(path) or _is_a_brief(path)):
                     yield (path.relative_to(base) if base.parts else path).as_posix(), path
         yield from ((Path(error.filename).as_posix(), error) for error in unreadable)
 
 
-def _read_document(path: Path, encoding: str, worker: Worker) -> str:
-    ending = path.suffix.lower()
-    if ending in SAVE_AS:
-        raise ValueError(f"{ending} files cannot be read. Save it as {SAVE_AS[ending]}.")
-    if ending in PARSERS:
-        text = worker.call(PARSERS[ending], path, encoding)
+def _read_document(name: str, path: Path, encoding: str, worker: Worker) -> Document:
+    if name == STDIN:
+        text = read_plain(sys.stdin.buffer, encoding)
+    elif path.suffix.lower() in PARSERS:
+        text = worker.call(read_file, path, encoding)
     else:
-        text = read_text(sys.stdin.buffer if str(path) == STDIN else path, encoding)
-    return tidy(text)
+        text = read_file(path, encoding)
+    return Document(name, text.markdown, warning=text.warning, origin=path)

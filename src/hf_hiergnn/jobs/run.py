@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from tqdm.auto import tqdm
 
-from hf_hiergnn.errors import describe
-from hf_hiergnn.jobs.results import ResultFile, ResultRow, Ticket
+from hf_hiergnn.jobs.journal import Ticket
+from hf_hiergnn.jobs.lines import ResultRow, plain_values
+from hf_hiergnn.jobs.results import ResultFile
 from hf_hiergnn.readers.document import Document
 
 _DEATHS_BEFORE_GIVING_UP = 3
@@ -22,36 +23,25 @@ class Tally:
     summarized: int = 0
     reused: int = 0
     failed: int = 0
+    warned: int = 0
     from_other_inputs: int = 0
 
-    def count(self, rows: list[ResultRow]) -> None:
-        failed = sum("error" in row for row in rows)
+    def count(self, rows: list[tuple[ResultRow, str | None]]) -> None:
+        failed = sum("error" in row for row, _ in rows)
+        self.warned += sum(warning is not None for _, warning in rows)
         self.failed += failed
         self.summarized += len(rows) - failed
 
 
-def isolating_failures(pipeline: Callable[[str | list[str]], list[ResultRow]]) -> Work:
-    def work(texts: list[str]) -> list[ResultRow]:
-        try:
-            return pipeline(texts) if len(texts) != 1 else pipeline(texts[0])[:1]
-        except Exception as error:
-            if len(texts) == 1:
-                return [{"error": describe(error)}]
-        return [result for text in texts for result in work([text])]
-
-    return work
-
-
-def _rows(documents: list[Document], work: Work) -> list[ResultRow]:
+def _rows(documents: list[Document], work: Work) -> list[tuple[ResultRow, str | None]]:
+    """Each with its warning, which goes where the output has room for it."""
     results = iter(work([each.text for each in documents if each.error is None]))
-    return [
-        {
-            "id": each.id,
-            **each.kept,
-            **(next(results) if each.error is None else {"error": each.error}),
-        }
-        for each in documents
-    ]
+    rows = []
+    for each in documents:
+        result = dict(next(results)) if each.error is None else {"error": each.error}
+        warning = " ".join(filter(None, (each.warning, result.pop("warning", None))))
+        rows.append(({"id": each.id, **each.kept, **result}, warning or None))
+    return rows
 
 
 def _in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -70,40 +60,43 @@ def stream_rows(
     for group in _in_groups(documents, group_size):
         rows = _rows(group, work)
         tally.count(rows)
-        yield from rows
+        for row, warning in rows:
+            yield plain_values(
+                row if warning is None else row | {"warning": row.get("warning", warning)}
+            )
 
 
 def fill(output: ResultFile, documents: Iterable[Document], work: Work, group_size: int) -> Tally:
     """Write the row of each document that `output` lacks."""
-    tally = Tally()
+    tally, journal = Tally(), output.journal
     suspects: list[tuple[Ticket, Document]] = []
 
     def pending() -> Iterator[tuple[Ticket, Document]]:
         for document in documents:
-            ticket = output.register(document)
-            if output.has(ticket):
+            ticket, document = output.register(document)
+            if journal.has(ticket):
                 tally.reused += 1
-            elif output.deaths(ticket):
+            elif journal.deaths(ticket):
                 suspects.append((ticket, document))
             else:
                 yield ticket, document
 
     def complete(group: list[tuple[Ticket, Document]]) -> None:
         tickets = [ticket for ticket, _ in group]
-        output.attempt(tickets)
+        journal.attempt(tickets)
         try:
             rows = _rows([document for _, document in group], work)
         except KeyboardInterrupt:
-            output.attempt(tickets, change=-1)
+            journal.attempt(tickets, change=-1)
             raise
-        output.add(list(zip(tickets, rows, strict=True)))
+        output.add([(ticket, *row) for ticket, row in zip(tickets, rows, strict=True)])
         tally.count(rows)
 
     for group in _in_groups(pending(), group_size):
         complete(group)
     # A run died over these. They go last and alone, in case one of them killed it.
-    for ticket, document in sorted(suspects, key=lambda each: output.deaths(each[0])):
-        if (deaths := output.deaths(ticket)) >= _DEATHS_BEFORE_GIVING_UP:
+    for ticket, document in sorted(suspects, key=lambda each: journal.deaths(each[0])):
+        if (deaths := journal.deaths(ticket)) >= _DEATHS_BEFORE_GIVING_UP:
             error = f"{deaths} runs ended while they worked on this document."
             document = Document(document.id, kept=document.kept, error=error)
         complete([(ticket, document)])

@@ -8,7 +8,7 @@ from hf_hiergnn.models.validation import (
     require_choice,
     require_count,
 )
-from hf_hiergnn.stored_format import CheckpointConfig
+from hf_hiergnn.storage.checkpoint import CheckpointConfig
 
 
 class HierGNNConfig(CheckpointConfig):
@@ -20,6 +20,7 @@ class HierGNNConfig(CheckpointConfig):
     graph_attention: bool = True
     graph_dim: int | None = None
     graph_dropout: float = 0.3
+    graph_layout: bool = False
     max_source_length: int | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -44,7 +45,7 @@ class HierGNNConfig(CheckpointConfig):
         require_count(self, "graph_layers", 0)
         require_choice(self, "graph_reasoning", "independent", "shared")
         require_choice(self, "graph_structure", "tree", "attention", "transformer")
-        for switch in ("graph_sparse", "graph_fusion", "graph_attention"):
+        for switch in ("graph_sparse", "graph_fusion", "graph_attention", "graph_layout"):
             require_choice(self, switch, True, False)
         require(self, "graph_dropout", 0 <= self.graph_dropout < 1, "at least 0 and below 1")
         if self.graph_dim is None:

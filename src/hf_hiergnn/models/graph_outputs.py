@@ -8,7 +8,8 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
-from hf_hiergnn.graph.tree import Mask, Nodes, Tree
+from hf_hiergnn.graph.blocks import Mask, Nodes
+from hf_hiergnn.graph.tree import Tree
 from hf_hiergnn.sentences.pooling import SentenceIds
 
 IGNORED_LABEL = -100
@@ -34,12 +35,23 @@ class GraphSeq2SeqOutput(Seq2SeqLMOutput):
     graph_sparsity: Float[Tensor, "layers 2"] | None = None  # shares of zero edges and roots
 
 
-def graph_fields(encoded: GraphEncoderOutput) -> dict[str, Tensor | None]:
+def common_size(model: nn.Module, sentence_ids: Tensor | None, asked: int | None) -> int:
+    """`DataParallel` joins its shards' outputs, which share only their number of tokens."""
+    if asked or sentence_ids is None:
+        return asked or 0
+    return sentence_ids.shape[1] * getattr(model, "_is_replica", False)
+
+
+def graph_fields(encoded: GraphEncoderOutput, size: int = 0) -> dict[str, Tensor | None]:
+    """The marginals are padded to `size` sentences."""
     if not encoded.trees:
         return {}
+    edges = torch.stack([tree.edge_marginals() for tree in encoded.trees], 1)
+    roots = torch.stack([tree.root_marginals() for tree in encoded.trees], 1)
+    padding = (0, max(size - roots.shape[-1], 0))
     return {
-        "edge_marginals": torch.stack([tree.edge_marginals() for tree in encoded.trees], 1),
-        "root_marginals": torch.stack([tree.root_marginals() for tree in encoded.trees], 1),
+        "edge_marginals": nn.functional.pad(edges, padding * 2),
+        "root_marginals": nn.functional.pad(roots, padding),
         "sentence_ids": encoded.sentence_ids,
         "graph_sparsity": torch.stack([tree.sparsity for tree in encoded.trees]),
     }

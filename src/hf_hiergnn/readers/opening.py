@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ def check_size(path: Path) -> None:
 
 
 def check_office_file(path: Path) -> None:
-    """Word and Excel files are zip archives, unless a password protects them."""
+    """Office files are zip archives, unless a password protects them."""
     check_size(path)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -43,12 +44,12 @@ def codec(encoding: str) -> str:
 
 
 @contextmanager
-def open_text(source: Path | IO[bytes], encoding: str) -> Iterator[IO[str]]:
+def open_text(source: Path | IO[bytes], encoding: str, errors: str = "strict") -> Iterator[IO[str]]:
     binary: Any = source
     if isinstance(source, Path):
         binary = (gzip.open if source.suffix.lower() == ".gz" else open)(source, "rb")
     try:
-        with io.TextIOWrapper(binary, codec(encoding)) as text:
+        with io.TextIOWrapper(binary, codec(encoding), errors) as text:
             yield text
     except UnicodeError:
         raise ValueError(
@@ -75,9 +76,16 @@ def read_text(source: Path | IO[bytes], encoding: str) -> str:
     return _refuse_binary(text)
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    with open_text(path, encoding) as file:
-        while line := file.readline(MAX_ROW_CHARACTERS + 1):
-            if len(line) > MAX_ROW_CHARACTERS:
-                raise ValueError(f"A line is over the limit of {MAX_ROW_CHARACTERS:,} characters.")
-            yield _refuse_binary(line)
+def read_lines(path: Path, encoding: str, longest: int = MAX_ROW_CHARACTERS) -> Iterator[str]:
+    """A bad byte stays in its line, for `fault_in` to find."""
+    with open_text(path, encoding, "surrogateescape") as file:
+        for number, line in enumerate(iter(lambda: file.readline(longest + 1), "")):
+            if len(line) > longest:
+                raise ValueError(f"A line is over the limit of {longest:,} characters.")
+            yield line if number else _refuse_binary(line)
+
+
+def fault_in(line: str, encoding: str) -> str | None:
+    if re.search("[\0\udc80-\udcff]", line):
+        return f"is not {encoding} text. It is binary, or needs --encoding, such as cp1252."
+    return None

@@ -3,11 +3,13 @@
 import multiprocessing
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from hf_hiergnn.errors import describe
 
 SECONDS_A_FILE = 300
+
+Value = TypeVar("Value")
 
 
 def _serve(connection: Connection) -> None:
@@ -29,7 +31,7 @@ class Worker:
         self._seconds = seconds
         self._process: Any = None
 
-    def call(self, function: Callable[..., str], *arguments: Any) -> str:
+    def call(self, function: Callable[..., Value], *arguments: Any) -> Value:
         if self._process is None:
             context = multiprocessing.get_context("spawn")
             self._connection, theirs = context.Pipe()
@@ -48,7 +50,7 @@ class Worker:
             raise ValueError(f"Reading the file took more than {self._seconds:g} seconds.")
         if error is not None:
             raise ValueError(error)
-        return str(result)
+        return cast(Value, result)
 
     def close(self) -> None:
         if self._process is not None:

@@ -10,7 +10,7 @@ Span = tuple[int, int]
 
 LIST_MARKER = re.compile(r"(?:[-*+•·▪◦–]|#{1,6}|\(?\d{1,3}[.)]|\(?[a-z]\))(?=\s|$)")
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")
-_LINE = re.compile(r"\S(?:[^\n]*\S)?")
+LINE = re.compile(r"\S(?:[^\n]*\S)?")
 
 # Hard wrapping happens between these widths. The slack allows for proportional fonts.
 _NARROWEST_WRAP, _WIDEST_WRAP, _WRAP_SLACK = 48, 160, 0.8
@@ -20,7 +20,7 @@ def paragraph_lines(text: str) -> Iterator[list[Span]]:
     """The spans of each paragraph's lines, without the space around them."""
     edges = [0, *(gap.end() for gap in _PARAGRAPH_BREAK.finditer(text)), len(text)]
     for start, end in pairwise(edges):
-        if lines := [line.span() for line in _LINE.finditer(text, start, end)]:
+        if lines := [line.span() for line in LINE.finditer(text, start, end)]:
             yield lines
 
 

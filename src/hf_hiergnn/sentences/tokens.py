@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
+from hf_hiergnn.sentences.pooling import sentence_lengths
 from hf_hiergnn.sentences.rules import ABBREVIATIONS, CLOSERS, STOPS
 
 MAX_SENTENCE_TOKENS = 128
@@ -119,6 +120,30 @@ class SentenceFinder(nn.Module):
         visible_ahead = flags.flip(1).cummax(1).values.flip(1) > 0
         starts |= (depth > 0) & (depth % MAX_SENTENCE_TOKENS == 0) & visible_ahead
         return starts.cumsum(1).masked_fill(~real, -1)
+
+    def layout(self, input_ids: Tensor | None, sentence_ids: Tensor) -> Tensor:
+        """[batch, sentences, 3]: opens a paragraph, is a heading, and the log of its length."""
+        lengths = sentence_lengths(sentence_ids)
+        flags = sentence_ids * 0 if input_ids is None else self.flags[input_ids]
+        flags = flags * (sentence_ids >= 0)
+        visible = flags.bitwise_and(VISIBLE) > 0
+        previous = _last_before(visible)
+        line_breaks = (flags.bitwise_and(LINE_BREAK) > 0).cumsum(1)
+        first = visible & (_at(sentence_ids + 1, previous) != sentence_ids + 1)
+        opens = first & ((line_breaks > _at(line_breaks, previous)) | (previous < 0))
+        last_mark = _last_before(visible & (flags.bitwise_and(CLOSER) == 0))
+        after_stop = _at(flags.bitwise_and(STOP), last_mark) > 0
+
+        def by_sentence(holds: Tensor) -> Tensor:
+            return (
+                torch.zeros_like(lengths).scatter_add(1, sentence_ids.clamp(min=0), holds.long())
+                > 0
+            )
+
+        opens_line = by_sentence(opens)
+        ends_line_open = nn.functional.pad(by_sentence(opens & ~after_stop), (-1, 1))
+        heading = opens_line & ends_line_open & (lengths <= _LONGEST_WRAPPED_LINE)
+        return torch.stack([opens_line, heading, lengths.clamp(min=1).log() - 3], -1)
 
 
 def _checked(given: Tensor, input_ids: Tensor | None, attention_mask: Tensor | None) -> Tensor:

@@ -1,37 +1,38 @@
 """Summaries made of the source's own sentences."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
-from torch import Tensor
-
-from hf_hiergnn.explain.sources import sentence_entries
-from hf_hiergnn.fast.precision import plain_path, resolve_precision
+from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
-from hf_hiergnn.sentences.lines import Span
-from hf_hiergnn.sentences.rules import ends_a_sentence
-from hf_hiergnn.sentences.text import sentence_spans
-from hf_hiergnn.sentences.vocabulary import warn_of_cut
+from hf_hiergnn.sentences.outline import parse
+from hf_hiergnn.sentences.rules import is_fragment
+from hf_hiergnn.summarize.brief import topics_of
+from hf_hiergnn.summarize.budget import Budget
 from hf_hiergnn.summarize.options import Options
-from hf_hiergnn.summarize.records import Result
-from hf_hiergnn.summarize.selection import choose
+from hf_hiergnn.summarize.query import steered
+from hf_hiergnn.summarize.ranking import GraphRanker, Ranking, Tokenized, ranked
+from hf_hiergnn.summarize.rates import WordRates
+from hf_hiergnn.summarize.records import Draft, Line, Result, Source
+from hf_hiergnn.summarize.reporting import (
+    add_sentences,
+    add_sources,
+    add_text,
+    add_warnings,
+    scores_by_sentence,
+)
+from hf_hiergnn.summarize.selection import REFERENCE_WORDS_A_SENTENCE, choose
 
 _DEFAULT_SENTENCES = 3
-
-
-class Source(NamedTuple):
-    text: str
-    spans: list[Span]
-    sentences: list[str]
-    inputs: dict[str, list[int]]
+_WORDS_OF_A_TOPIC = 100  # Past this, a summary comes in sections.
 
 
 class ExtractiveSummarizer:
     def __init__(
         self, model: AttnGCNForExtractiveSummarization, processor: AttnGCNProcessor
     ) -> None:
-        self.model, self.processor = model, processor
+        self.ranker = GraphRanker(model, processor)
 
     def request(self, options: Options) -> Options:
         generative = [
@@ -39,74 +40,57 @@ class ExtractiveSummarizer:
         ]
         if unknown := [*options.for_generate, *generative]:
             raise ValueError(
-                f"An extractive model takes no {unknown[0]}. Use num_sentences or ratio."
+                f"An extractive model takes no {unknown[0]}. Use words, num_sentences or ratio."
             )
         return options
 
-    def prepare(self, text: str, options: Options) -> Source:
-        spans = sentence_spans(text)
-        sentences = [text[start:end] for start, end in spans]
-        inputs = self.processor.encode_sentences(sentences)
-        window = self.model.config.window
-        if options.truncation and len(inputs["input_ids"]) > window:
-            kept = max(inputs["sentence_ids"][window], 1)
-            warn_of_cut(text, spans[kept - 1][1], window)
-            spans, sentences = spans[:kept], sentences[:kept]
-            inputs = self.processor.encode_sentences(sentences)
-        return Source(text, spans, sentences, inputs)
+    def prepare(self, text: str, options: Options) -> Tokenized:
+        return self.ranker.tokenize(parse(text), options.truncation)
 
-    def run(self, sources: list[Source], options: Options) -> list[tuple[Tensor, Tensor | None]]:
-        batch = self.processor.collate([source.inputs for source in sources])
-        with plain_path(resolve_precision(options.precision, self.model), self.model.device):
-            output = self.model(
-                **{name: values.to(self.model.device) for name, values in batch.items()}
-            )
-        words = output.word_logits
-        return [
-            (
-                logits.float().sigmoid().cpu(),
-                None if words is None else words[row].float().sigmoid().cpu(),
-            )
-            for row, logits in enumerate(output.logits)
-        ]
+    def run(self, sources: list[Tokenized], options: Options) -> list[Ranking]:
+        precision = resolve_precision(options.precision, self.ranker.model)
+        return self.ranker.rank(sources, precision, options.query)
 
-    def finish(
-        self, source: Source, output: tuple[Tensor, Tensor | None], options: Options
-    ) -> list[Result]:
-        sentences = source.sentences
-        scores, word_chances = output[0][: len(sentences)].tolist(), output[1]
-        count = options.num_sentences or _DEFAULT_SENTENCES
-        if options.ratio is not None:
-            count = max(1, int(options.ratio * len(sentences) + 0.5))
-        expectation = (
-            None if word_chances is None else partial(self._expectation, source, word_chances)
-        )
-        chosen = choose(sentences, scores, count, expectation)
-        # A heading has no full stop to keep it apart from the next sentence.
-        parts = [sentences[i] + (" " if ends_a_sentence(sentences[i]) else "\n\n") for i in chosen]
-        result: Result = {"summary_text": "".join(parts).rstrip()}
+    def finish(self, source: Tokenized, output: Ranking, options: Options) -> list[Result]:
+        outline, weight = source.outline, self.ranker.model.config.query_similarity
+        ranking = steered(output, options.query, weight) if options.query else output
+        chosen = [] if ranking is None else _chosen(ranking, options)
+        is_long = ranking is not None and (options.words or 0) > _WORDS_OF_A_TOPIC
+        topics = topics_of(output, chosen, _WORDS_OF_A_TOPIC) if is_long else []
+        lines = [Line(outline.attributed(outline.body[at]), [outline.body[at]]) for at in chosen]
+        draft = Draft(Source(outline, [], ranking, topics), lines=lines)
+        if ranking is not None and options.words and not chosen:
+            draft.result["warning"] = f"No sentence fits in {options.words} words."
+        add_text(draft)
         if options.explain:
-            taken = set(chosen)
-            selected = [index in taken for index in range(len(sentences))]
-            result["sentences"] = sentence_entries(
-                source.text, source.spans, score=scores, selected=selected
-            )
-        return [result]
+            taken = {line.sentences[0] for line in lines}
+            selected = [index in taken for index in range(len(outline.sentences))]
+            add_sentences(draft, score=scores_by_sentence(draft), selected=selected)
+        add_sources(draft, options)
+        add_warnings(draft, self.ranker.processor.vocabulary)
+        return [draft.result]
 
-    def _expectation(
-        self, source: Source, chances: Tensor, index: int
-    ) -> tuple[dict[object, float], int]:
-        """A word goes by its first token. Punctuation does not count, as in ROUGE."""
-        text = source.sentences[index]
-        ids, offsets = self.processor.vocabulary.encode(text)
-        first = source.inputs["sentence_ids"].index(index)
-        opens_word = [
-            end > start and text[start].isalnum() and not text[start - 1 : start].isalnum()
-            for start, end in offsets
-        ]
-        expected: dict[object, float] = {}
-        for at, (alone, with_next) in enumerate(chances[first : first + len(ids) - 1].tolist()):
-            grams = [(ids[at], alone), ((ids[at], ids[at + 1]), with_next)]
-            for gram, chance in grams[: opens_word[at] * (1 + opens_word[at + 1])]:
-                expected[gram] = max(chance, expected.get(gram, 0.0))
-        return expected, sum(opens_word)
+
+def _chosen(ranking: Ranking, options: Options) -> list[int]:
+    if options.words:
+        return Budget(ranking, options.words).spend()
+    places, count = (
+        ranked(ranking.outline, ranking.scores).candidates,
+        options.num_sentences or _DEFAULT_SENTENCES,
+    )
+    if options.ratio is not None:
+        count = max(1, int(options.ratio * len(ranking.scores) + 0.5))
+    if len(whole := [at for at in places if not is_fragment(ranking.text(at))]) >= count:
+        places = whole
+    expects: Callable[[int], tuple[dict[object, float], int]] | None = ranking.expectation
+    if ranking.rates is not None:
+        expects = partial(_chances, ranking.rates, REFERENCE_WORDS_A_SENTENCE * count)
+    scores = [ranking.scores[at] for at in places]
+    among_places = expects and (lambda at: expects(places[at]))
+    return [
+        places[at] for at in choose(list(map(ranking.text, places)), scores, count, among_places)
+    ]
+
+
+def _chances(rates: WordRates, summary_words: int, at: int) -> tuple[dict[object, float], int]:
+    return {gram: rates.chance(gram, summary_words) for gram in rates.grams[at]}, rates.lengths[at]

@@ -1,6 +1,7 @@
 """One request's generation settings: the caller's, then the model's, then the task's."""
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -50,7 +51,8 @@ def _reconcile(
     config: GenerationConfig, model: PreTrainedModel, minimum_asked: bool, maximum_asked: bool
 ) -> None:
     """A default gives way to what the caller asked for."""
-    positions = getattr(model.config, "max_position_embeddings", None) or float("inf")
+    limits = ("max_decoder_position_embeddings", "max_position_embeddings")
+    positions = next(filter(None, (getattr(model.config, name, None) for name in limits)), math.inf)
     if not maximum_asked:
         if config.min_length >= config.max_length:
             config.max_length = config.min_length * 3 // 2

@@ -1,5 +1,6 @@
 """How long each summary may be, and how it ends."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
@@ -19,9 +20,9 @@ class Lengths(NamedTuple):
     most: int
 
 
-def lengths_for(source_tokens: int, config: GenerationConfig, minimum_asked: bool) -> Lengths:
+def lengths_for(source_tokens: int, asked: Lengths, minimum_asked: bool) -> Lengths:
     """A minimum that the user did not ask for yields to a short source, which caps the summary."""
-    least, most = config.min_length, config.max_length
+    least, most = asked
     if not minimum_asked:
         least = min(least, source_tokens // 2)
     if least <= source_tokens:
@@ -36,7 +37,7 @@ class LengthsByDocument(LogitsProcessor):
         self, lengths: list[Lengths], config: GenerationConfig, device: torch.device
     ) -> None:
         self.least, self.most = torch.tensor(lengths, device=device).T[..., None, None]
-        self.capped = self.most < config.max_length
+        self.capped = self.most != config.max_length
         self.ends = torch.tensor(config.eos_token_id, device=device).flatten()
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
@@ -49,13 +50,32 @@ class LengthsByDocument(LogitsProcessor):
         return by_document.view(scores.shape)
 
 
-def without_unfinished_sentence(text: str) -> str:
-    """Empty where not even one sentence is finished."""
+def without_unfinished_sentence(text: str, source: str) -> str:
+    """For a text that a limit cut. Empty where not even one sentence is finished."""
     # Only with a word after it does "Dr." show that it ends no sentence.
     ends = [end for _, end in sentence_spans(text.rstrip() + " Smith")[:-1]]
+    if (
+        ends
+        and ends[-1] == len(text.rstrip())
+        and _may_be_split(text, source, r"\W*(?:$|\s+[^a-z\d\s])")
+    ):
+        ends.pop()
     return text[: max((end for end in ends if ends_a_sentence(text[:end])), default=0)]
 
 
-def shortest_prefix(ids: list[int], suffices: Callable[[list[int]], bool]) -> list[int]:
-    """All of `ids` where no prefix suffices."""
-    return ids[: bisect_left(range(len(ids)), True, key=lambda count: suffices(ids[:count]))]
+def without_split_word(text: str, source: str) -> str:
+    """A limit may leave "2." of "2.3", or half of an abbreviation."""
+    split = _may_be_split(text, source, r"(?![.,:]?\w)")
+    return text.rstrip().rpartition(" ")[0] or text if split else text
+
+
+def _may_be_split(text: str, source: str, then: str) -> bool:
+    """It ends in a number or an abbreviation, which the source does not show to be whole."""
+    if not re.search(r"(\d[.,:]?|\b[A-Z]\w{0,3}\.|\w\.\w\.?)$", text.rstrip()):
+        return False
+    last_words = r"\s+".join(map(re.escape, text.split()[-2:]))
+    return not re.search(rf"(?<!\w){last_words}(?!\w){then}", source)
+
+
+def up_to_stop(ids: list[int], stop: str, decode: Callable[[list[int]], str]) -> list[int]:
+    return ids[: bisect_left(range(len(ids)), True, key=lambda count: stop in decode(ids[:count]))]

@@ -1,4 +1,4 @@
-"""Each option, declared once for the pipeline, the flags and a run's journal."""
+"""Each option, declared once for the pipeline, the flags, the server and a run's journal."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -6,12 +6,15 @@ from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 PRECISIONS = ("float32", "bfloat16", "int8")
+_LENGTHS = ("words", "num_sentences", "ratio")
+_IN_TOKENS = ("min_length", "max_length", "min_new_tokens", "max_new_tokens")
 
 
 class Declaration(NamedTuple):
     kind: type
     help: str
     least: float | None = None
+    most: float | None = None  # that a server takes; of a string, its characters
     choices: tuple[str, ...] | None = None
     serves: Literal["abstractive", "extractive"] | None = None  # None for both
     aliases: tuple[str, ...] = ()
@@ -30,21 +33,39 @@ class Options:
     precision: str | None = _option(str, "default: float32 on a CPU", choices=PRECISIONS)
     truncation: bool = _option(bool, "cut a long text, rather than read it all", False)
     whole_sentences: bool = _option(bool, "drop an unfinished last sentence (default: on)", True)
+    words: int | None = _option(int, "the summary's length, for any model", least=1, most=2000)
+    query: str | None = _option(str, "a question that steers the summary", most=1000)
+    verify: bool = _option(bool, "check each sentence against the text", False)
+    explain: bool = _option(bool, "give each sentence's sources", False)
     num_sentences: int | None = _option(
-        int, "to extract (default: 3)", least=1, serves="extractive"
+        int, "to extract (default: 3)", least=1, most=1000, serves="extractive"
     )
-    ratio: float | None = _option(float, "the share of sentences to extract", serves="extractive")
-    num_beams: int | None = _decoding(int, "of the search", least=1)
-    min_length: int | None = _decoding(int, "in tokens", least=0)
+    ratio: float | None = _option(
+        float, "the share of sentences to extract", least=0, most=1, serves="extractive"
+    )
+    num_beams: int | None = _decoding(int, "of the search", least=1, most=8)
+    min_length: int | None = _decoding(int, "in tokens", least=0, most=1024)
     max_length: int | None = _decoding(
-        int, "in tokens", least=2, aliases=("--val-max-target-length", "--max-target-length")
+        int,
+        "in tokens",
+        least=2,
+        most=1024,
+        aliases=("--val-max-target-length", "--max-target-length"),
     )
-    min_new_tokens: int | None = _decoding(int, "min_length without the start token", least=0)
-    max_new_tokens: int | None = _decoding(int, "max_length without the start token", least=1)
-    length_penalty: float | None = _decoding(float, "above 0 favours longer summaries")
-    no_repeat_ngram_size: int | None = _decoding(int, "tokens in a row that may not recur", least=0)
+    min_new_tokens: int | None = _decoding(
+        int, "min_length without the start token", least=0, most=1023
+    )
+    max_new_tokens: int | None = _decoding(
+        int, "max_length without the start token", least=1, most=1023
+    )
+    length_penalty: float | None = _decoding(
+        float, "above 0 favours longer summaries", least=-5, most=5
+    )
+    no_repeat_ngram_size: int | None = _decoding(
+        int, "tokens in a row that may not recur", least=0, most=20
+    )
     # The rest are for Python alone.
-    explain: bool = False
+    on_error: str = "raise"
     stop_sequence: str | None = None
     clean_up_tokenization_spaces: bool = False
     return_text: bool = False
@@ -62,7 +83,7 @@ class Options:
         return cls(**own, for_generate=given | decoding)
 
     def __post_init__(self) -> None:
-        for name, (kind, _, least, choices, *_) in DECLARED.items():
+        for name, (kind, _, least, _, choices, *_) in DECLARED.items():
             if (value := getattr(self, name)) is None:
                 continue
             if choices and value not in choices:
@@ -71,8 +92,22 @@ class Options:
                 raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")
         if self.ratio is not None and not 0 < self.ratio <= 1:
             raise ValueError(f"ratio must be above 0 and at most 1, not {self.ratio!r}.")
-        if self.num_sentences and self.ratio:
-            raise ValueError("Give num_sentences or ratio, not both.")
+        if len(lengths := [name for name in _LENGTHS if getattr(self, name)]) > 1:
+            raise ValueError(f"Give {lengths[0]} or {lengths[1]}, not both.")
+        if self.words and (tokens := [name for name in _IN_TOKENS if name in self.for_generate]):
+            raise ValueError(f"Give words or {tokens[0]}, not both.")
+        if self.query is not None and not (isinstance(self.query, str) and self.query.strip()):
+            raise ValueError(f"query must be a question in words, not {self.query!r}.")
+        if self.truncation and (
+            whole := [name for name in ("words", "query") if getattr(self, name)]
+        ):
+            raise ValueError(f"{whole[0]} draws on the whole text, so it takes no truncation.")
+        if self.on_error not in ("raise", "return"):
+            raise ValueError(f"on_error must be raise or return, not {self.on_error!r}.")
+
+    def changed(self, changes: Mapping[str, Any]) -> "Options":
+        own = {name: value for name, value in vars(self).items() if name != "for_generate"}
+        return self.of(overridden(own | dict(self.for_generate), changes))
 
     def given_for(self, kind: str) -> list[str]:
         """The options that are set, and that only this kind of model takes."""
@@ -84,3 +119,21 @@ DECLARED: dict[str, Declaration] = {
     each.name: each.metadata["declaration"] for each in fields(Options) if each.metadata
 }
 DECODING = {name: each.kind for name, each in DECLARED.items() if each.serves == "abstractive"}
+
+
+def overridden(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A length that is given replaces the defaults' other ways to say the same."""
+    rivals = [
+        _IN_TOKENS[::2],
+        _IN_TOKENS[1::2],
+        _LENGTHS,
+        *(("words", each) for each in _IN_TOKENS),
+    ]
+    replaced = {
+        name
+        for names in rivals
+        if any(given.get(each) is not None for each in names)
+        for name in names
+    }
+    kept = {name: value for name, value in defaults.items() if name not in replaced}
+    return kept | dict(given)

@@ -1,39 +1,53 @@
 """The "summarization" pipeline."""
 
+import copy
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import Any
 
 import torch
-from transformers import Pipeline, PreTrainedModel
+from transformers import GenerationConfig, Pipeline, PreTrainedModel
 
-from hf_hiergnn.checkpoints.loading import Loaded
+from hf_hiergnn.checkpoints.loading import Loaded, load
+from hf_hiergnn.errors import describe
 from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.sentences.vocabulary import Preprocessor
 from hf_hiergnn.summarize.abstractive import AbstractiveSummarizer
 from hf_hiergnn.summarize.extractive import ExtractiveSummarizer
-from hf_hiergnn.summarize.options import Options
+from hf_hiergnn.summarize.generation_options import generation_settings
+from hf_hiergnn.summarize.options import Options, overridden
+from hf_hiergnn.summarize.overrides import call_step
 from hf_hiergnn.summarize.records import Result, Summarizer
+from hf_hiergnn.summarize.streams import SizedStream
 from hf_hiergnn.summarize.texts import checked_text
 
 _BATCHES_SORTED_TOGETHER = 8  # of a stream, whose end is not in sight
+# For a subclass whose steps have the stock signatures, and so cannot hand the options on.
+_REQUEST: ContextVar[Any] = ContextVar("request")
+_FIRST_PROCESS = os.getpid()
 
 Results = list[Result]
+Parameters = tuple[dict[str, Any], dict[str, Any], dict[str, Any]]  # of each step
 
 
 class SummarizationPipeline(Pipeline):
     """Summarizes with HierGNN, AttnGCN, or a stock model such as BART, T5 or Pegasus.
 
     Options can be given here or with each call:
-        explain: Add `"sentences"` and, for abstractive models, `"sources"`.
+        words: The summary's length. Past what the model writes in one go, it is a brief.
+        query: A question that steers which sentences are chosen.
+        verify: Check each sentence against the text, in `"sources"`.
+        explain: Add `"sentences"` and `"sources"`.
         precision: `"float32"`, `"bfloat16"` or `"int8"`.
         batch_size: How many texts run together.
+        on_error: `"return"` gives a text that fails `{"error": ...}` in its place.
         whole_sentences: Drop a last sentence that the length limit cut short. On by default.
-        truncation: Cut a long text at the model's limit, with a warning, rather than read it all.
+        truncation: Cut a long text at the model's limit, with a warning.
         num_sentences, ratio: The length of an extractive summary. The default is 3 sentences.
 
     Any other option goes to `generate`.
@@ -53,8 +67,9 @@ class SummarizationPipeline(Pipeline):
     ) -> None:
         loaded = model if isinstance(model, Loaded) else Loaded(model)
         model = loaded.model
-        extractive = isinstance(model, AttnGCNForExtractiveSummarization)
-        if not extractive and not (model.can_generate() and model.config.is_encoder_decoder):
+        if not _is_extractive(model) and not (
+            model.can_generate() and model.config.is_encoder_decoder
+        ):
             raise ValueError(f"{type(model).__name__} is neither an encoder-decoder nor AttnGCN.")
         preprocessor = loaded.preprocessor(tokenizer if processor is None else processor)
         for not_ours in ("framework", "local_files_only"):
@@ -62,19 +77,59 @@ class SummarizationPipeline(Pipeline):
         tokenizer = getattr(preprocessor, "tokenizer", preprocessor)
         processor = None if tokenizer is preprocessor else preprocessor
         super().__init__(model, tokenizer, processor=processor, task=task, **kwargs)
+        self._forward_params: dict[str, Any] = self._with_assistant(self._forward_params)
+        self._start()
 
+        options = Options.of(self._forward_params)
+        if isinstance(self._summarizer, AbstractiveSummarizer) and loaded.checkpoint is not None:
+            precision = resolve_precision(options.precision, model)
+            self._summarizer.engine.read_checkpoint(precision, loaded.checkpoint)
+        self._summarizer.request(options)  # Bad options fail here, not at first use.
+
+    def _start(self) -> None:
+        """What belongs to one process, and is never pickled."""
+        kind = ExtractiveSummarizer if _is_extractive(self.model) else AbstractiveSummarizer
+        preprocessor = self.tokenizer if self.processor is None else self.processor
+        self._summarizer: Summarizer = kind(self.model, preprocessor)
         self._mode_lock, self._calls = threading.Lock(), 0
         self._training_modules: list[torch.nn.Module] = []
-        self._summarizer: Summarizer
-        options = Options.of(self._forward_params)
-        if extractive:
-            self._summarizer = ExtractiveSummarizer(model, preprocessor)
-        else:
-            self._summarizer = writer = AbstractiveSummarizer(model, preprocessor)
-            if loaded.checkpoint is not None:
-                precision = resolve_precision(options.precision, model)
-                writer.engine.read_checkpoint(precision, loaded.checkpoint)
-        self._summarizer.request(options)  # Bad options fail here, not at first use.
+        self._shown_configs: tuple[GenerationConfig, GenerationConfig] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = ("_summarizer", "_mode_lock", "_calls", "_training_modules", "_shown_configs")
+        state = {name: value for name, value in vars(self).items() if name not in own}
+        return state | {"_forward_params": self._defaults()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if os.getpid() != _FIRST_PROCESS:
+            torch.set_num_threads(1)  # OpenMP's threads do not survive a fork, and it would hang.
+        self.__dict__.update(state)
+        self._start()
+
+    @property
+    def generation_config(self) -> GenerationConfig:
+        """The settings of a call with no options. A change to it holds for later calls."""
+        if not self.model.can_generate():
+            raise AttributeError("An extractive model has no generation_config.")
+        if self._shown_configs is None:
+            given = Options.of(self._forward_params).for_generate
+            config = generation_settings(self.model, given)[0]
+            self._shown_configs = config, copy.deepcopy(config)
+        return self._shown_configs[0]
+
+    @generation_config.setter
+    def generation_config(self, config: GenerationConfig) -> None:
+        self._shown_configs = config, GenerationConfig()
+
+    def _defaults(self) -> dict[str, Any]:
+        now, at_first = map(vars, self._shown_configs) if self._shown_configs else ({}, {})
+        changed = {name: now[name] for name in now if now[name] != at_first.get(name)}
+        return overridden(self._forward_params, {k: v for k, v in changed.items() if k[0] != "_"})
+
+    def _with_assistant(self, options: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(name := options.get("assistant_model"), str):
+            return options | {"assistant_model": load(name).model.to(self.device, self.model.dtype)}
+        return options
 
     def __call__(
         self,
@@ -87,44 +142,92 @@ class SummarizationPipeline(Pipeline):
         batch_size = next(size for size in (batch_size, self._batch_size, 1) if size is not None)
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}.")
-        given = self._forward_params | self._sanitize_parameters(**kwargs)[1]
+        before, forward, after = self._sanitize_parameters(**kwargs)
+        forward = overridden(self._defaults(), self._with_assistant(forward))
+        given = self._preprocess_params | before, forward, self._postprocess_params | after
         if isinstance(inputs, str | bytes | Mapping) or not _is_iterable(inputs):
-            return self._summarize([checked_text(inputs)], 1, given)[0]
-        if isinstance(inputs, torch.utils.data.Dataset) or not isinstance(inputs, Sized):
-            return self._stream(inputs, batch_size, given)
-        results = self._summarize(list(_checked_texts(inputs)), batch_size, given)
-        return [each[0] for each in results] if all(len(each) == 1 for each in results) else results
+            return self._summarize([_checked(inputs, "The text")], 1, given)[0]
+        texts = (_checked(item, f"Text {index}") for index, item in enumerate(inputs))
+        if isinstance(inputs, Sized) and not isinstance(inputs, torch.utils.data.Dataset):
+            results = self._summarize(list(texts), batch_size, given)
+            return (
+                [each[0] for each in results]
+                if all(len(each) == 1 for each in results)
+                else results
+            )
+        stream = self._stream(texts, batch_size, given)
+        return SizedStream(stream, inputs) if isinstance(inputs, Sized) else stream
 
-    def _stream(self, inputs: Any, batch_size: int, given: dict[str, Any]) -> Iterator[Results]:
-        texts = _checked_texts(inputs)
+    def _stream(
+        self, texts: Iterator[str | Exception], batch_size: int, given: Parameters
+    ) -> Iterator[Results]:
         ahead = 1 if batch_size == 1 else batch_size * _BATCHES_SORTED_TOGETHER
+        raises = Options.of(given[1]).on_error == "raise"
         while chunk := list(islice(texts, ahead)):
-            yield from self._summarize(chunk, batch_size, given)
+            bad = [at for at, text in enumerate(chunk) if raises and isinstance(text, Exception)]
+            yield from self._summarize(chunk[: min(bad, default=None)], batch_size, given)
+            if bad:
+                self._summarize(chunk[bad[0] :], batch_size, given)
 
-    def _summarize(self, texts: list[str], batch_size: int, given: dict[str, Any]) -> list[Results]:
-        results: list[Results] = [[] for _ in texts]
-        by_length = sorted(range(len(texts)), key=lambda index: len(texts[index]), reverse=True)
+    def _summarize(
+        self, texts: list[str | Exception], batch_size: int, given: Parameters
+    ) -> list[Results]:
+        options = Options.of(given[1])
+        good = {index: text for index, text in enumerate(texts) if isinstance(text, str)}
+        results = {
+            index: _failed(each, options)
+            for index, each in enumerate(texts)
+            if isinstance(each, Exception)
+        }
+        by_length = sorted(good, key=lambda index: len(good[index]), reverse=True)
         with self.device_placement(), self._evaluation_mode(), torch.no_grad():
-            options = self._summarizer.request(Options.of(given))
-            for first in range(0, len(texts), batch_size):
-                batch = by_length[first : first + batch_size]
-                sources = [self.preprocess(texts[index], options) for index in batch]
-                outputs = self._forward(sources, options)
-                for index, source, output in zip(batch, sources, outputs, strict=True):
-                    results[index] = self.postprocess((source, output), options)
-        return results
+            request = self._summarizer.request(options)
+            outer = _REQUEST.set(request)
+            try:
+                for first in range(0, len(good), batch_size):
+                    batch = by_length[first : first + batch_size]
+                    done = self._batch([good[index] for index in batch], options, given)
+                    results.update(zip(batch, done, strict=True))
+            finally:
+                _REQUEST.reset(outer)
+        return [results[index] for index in range(len(texts))]
 
-    def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict[str, Any], dict]:
+    def _batch(self, texts: list[str], options: Options, given: Parameters) -> list[Results]:
+        request = _REQUEST.get()
+        try:
+            sources = [call_step(self.preprocess, text, request, given[0]) for text in texts]
+            outputs = call_step(self._forward, sources, request, {})
+            pairs = zip(sources, outputs, strict=True)
+            return [call_step(self.postprocess, pair, request, given[2]) for pair in pairs]
+        except Exception as error:
+            if len(texts) == 1 or options.on_error == "raise":
+                return [_failed(error, options)]
+        return [each for text in texts for each in self._batch([text], options, given)]
+
+    def _sanitize_parameters(self, **options: Any) -> Parameters:
         return {}, options.pop("generate_kwargs", {}) | options, {}
 
-    def preprocess(self, text: str, options: Any) -> Any:
-        return self._summarizer.prepare(text, options)
+    def _request(self, options: Any, changes: dict[str, Any]) -> Any:
+        """A subclass may hand a step options of its own, by name."""
+        request = (
+            options or _REQUEST.get(None) or self._summarizer.request(Options.of(self._defaults()))
+        )
+        if not changes:
+            return request
+        return self._summarizer.request(getattr(request, "options", request).changed(changes))
 
-    def _forward(self, sources: list[Any], options: Any) -> list[Any]:
-        return self._summarizer.run(sources, options)
+    def preprocess(self, text: str, options: Any = None, **changes: Any) -> Any:
+        return self._summarizer.prepare(text, self._request(options, changes))
 
-    def postprocess(self, source_and_output: tuple[Any, Any], options: Any) -> Results:
-        return self._summarizer.finish(*source_and_output, options)
+    def _forward(self, sources: Any, options: Any = None, **changes: Any) -> Any:
+        if not isinstance(sources, list):  # as the stock `run_single` gives it
+            return sources, self._summarizer.run([sources], self._request(options, changes))[0]
+        return self._summarizer.run(sources, self._request(options, changes))
+
+    def postprocess(
+        self, source_and_output: tuple[Any, Any], options: Any = None, **changes: Any
+    ) -> Results:
+        return self._summarizer.finish(*source_and_output, self._request(options, changes))
 
     @contextmanager
     def _evaluation_mode(self) -> Iterator[None]:
@@ -150,8 +253,22 @@ class SummarizationPipeline(Pipeline):
         )
 
 
-def _checked_texts(inputs: Any) -> Iterator[str]:
-    return (checked_text(item, f"Text {index}") for index, item in enumerate(inputs))
+def _is_extractive(model: PreTrainedModel) -> bool:
+    base = model.get_base_model() if hasattr(model, "get_base_model") else model
+    return isinstance(base, AttnGCNForExtractiveSummarization)
+
+
+def _checked(item: object, place: str) -> str | Exception:
+    try:
+        return checked_text(item, place)
+    except (TypeError, ValueError) as error:
+        return error
+
+
+def _failed(error: Exception, options: Options) -> Results:
+    if options.on_error == "raise":
+        raise error
+    return [{"error": describe(error)}]
 
 
 def _is_iterable(inputs: Any) -> bool:

@@ -1,14 +1,19 @@
 """What the steps of summarizing hand to each other."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from transformers import GenerationConfig
 
-from hf_hiergnn.fast.runner import Runner
+from hf_hiergnn.explain.matching import Matcher
+from hf_hiergnn.fast.runner import Encoding, Runner
 from hf_hiergnn.sentences.excerpt import Excerpt, Reader
+from hf_hiergnn.sentences.outline import Outline
+from hf_hiergnn.summarize.brief import Topic
 from hf_hiergnn.summarize.lengths import Lengths
 from hf_hiergnn.summarize.options import Options
+from hf_hiergnn.summarize.ranking import Ranking
 
 Result = dict[str, Any]
 RequestT = TypeVar("RequestT")
@@ -36,9 +41,42 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Source:
+class Part:
+    """What the decoder reads in one go."""
+
     excerpt: Excerpt
     lengths: Lengths
+    places: list[int] = field(default_factory=list)  # in a brief, its sentences
+
+
+@dataclass(frozen=True)
+class Source:
+    """With no parts and no topics, the text does not touch on the query."""
+
+    outline: Outline
+    parts: list[Part]
+    ranking: Ranking | None = None
+    topics: list[Topic] = field(default_factory=list)  # of a brief
+
+
+@dataclass
+class Written:
+    """What the decoder wrote for one part."""
+
+    part: Part
+    ids: list[int]
+    token_scores: list[float] | None = None
+    encoding: Encoding | None = None
+    text: str = ""
+
+
+@dataclass
+class Line:
+    """A sentence of a summary."""
+
+    text: str
+    sentences: list[int]  # its sources, strongest first
+    check: Result = field(default_factory=dict)
 
 
 @dataclass
@@ -46,6 +84,10 @@ class Draft:
     """One summary, as the finishing steps shape it."""
 
     source: Source
-    ids: list[int]
-    text: str = ""
-    details: Result = field(default_factory=dict)
+    written: list[Written] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    result: Result = field(default_factory=lambda: {"summary_text": ""})
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.source.outline)

@@ -12,11 +12,11 @@ Expectation = Callable[[int], tuple[dict[object, float], int]]
 
 _MOST_CHOSEN_AS_A_SET = 5
 _SPARE_CANDIDATES = 5
-_REFERENCE_WORDS_A_SENTENCE = 16
+REFERENCE_WORDS_A_SENTENCE = 16
 _SCORE_WEIGHT = 0.05
 
 
-def _trigrams(sentence: str) -> set[tuple[str, ...]]:
+def trigrams_of(sentence: str) -> set[tuple[str, ...]]:
     words = unicode_words(sentence)
     return set(zip(words, words[1:], words[2:], strict=False)) or {tuple(words)}
 
@@ -34,17 +34,12 @@ def choose(
     for index in ranked:
         if len(chosen) == count:
             break
-        if seen.isdisjoint(trigrams := _trigrams(sentences[index])):
+        if seen.isdisjoint(trigrams := trigrams_of(sentences[index])):
             chosen.append(index)
             seen |= trigrams
     if len(chosen) < count:
         taken = set(chosen)
-        # A sentence that merely overlaps still says more than an exact repeat.
-        said = {sentences[index] for index in chosen}
-        rest = sorted(
-            (each for each in ranked if each not in taken), key=lambda each: sentences[each] in said
-        )
-        return sorted([*chosen, *rest][:count])
+        return sorted([*chosen, *(each for each in ranked if each not in taken)][:count])
     if expectation is None or count > _MOST_CHOSEN_AS_A_SET:
         return sorted(chosen)
     candidates = sorted({*chosen, *ranked[: count + _SPARE_CANDIDATES]})
@@ -64,7 +59,7 @@ def _best_set(
     table = np.zeros((len(candidates), len(columns)))
     for row, each in zip(table, chances, strict=True):
         row[[columns[gram] for gram in each]] = list(each.values())
-    trigrams = [_trigrams(sentences[index]) for index in candidates]
+    trigrams = [trigrams_of(sentences[index]) for index in candidates]
     sets = np.array(
         [
             members
@@ -74,7 +69,7 @@ def _best_set(
             )
         ]
     )
-    words = np.array(lengths)[sets].sum(1) + _REFERENCE_WORDS_A_SENTENCE * count
+    words = np.array(lengths)[sets].sum(1) + REFERENCE_WORDS_A_SENTENCE * count
     own_scores = np.array([scores[index] for index in candidates])
     values = 2 * table[sets].max(1, initial=0).sum(1) / words + _SCORE_WEIGHT * own_scores[
         sets

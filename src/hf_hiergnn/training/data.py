@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import datasets
 import numpy as np
@@ -17,32 +17,42 @@ from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.training.options import TrainOptions
 
 # Raise this when a change to splitting, tokenizing or labelling outdates what users have cached.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _FEATURES = datasets.Features(
     text=datasets.Value("string"),
     summary=datasets.Value("string"),
     sentences=datasets.List(datasets.Value("string")),
     sentence_labels=datasets.List(datasets.Value("int8")),
+    starts=datasets.List(datasets.Value("int32")),
+    parents=datasets.List(datasets.Value("int32")),
 )
 
+Row = dict[str, Any]
 logger = logging.getLogger(__name__)
 
 
-def _key(*parts: Any) -> str:
-    text = json.dumps([_CACHE_VERSION, *parts], sort_keys=True, default=str)
+class Rows(NamedTuple):
+    data: datasets.Dataset
+    identity: str  # of the files and the options that chose them; runs' records store it
+
+
+def _key(*parts: object) -> str:
+    text = json.dumps([1, *parts], sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> datasets.Dataset:
+def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> Rows:
     """The rows that have a text and a summary. The others are counted."""
 
-    def rows() -> Iterator[dict[str, Any]]:
+    def rows() -> Iterator[Row]:
         for each in islice(examples, most):
             yield {name: getattr(each, name) for name in _FEATURES}
 
-    key = _key(examples.fingerprint(), most)
+    identity, version = _key(examples.fingerprint(), most), (_CACHE_VERSION, examples.reading.trees)
     try:
-        read = datasets.Dataset.from_generator(rows, _FEATURES, options.cache_dir, fingerprint=key)
+        read = datasets.Dataset.from_generator(
+            rows, _FEATURES, options.cache_dir, fingerprint=_key(identity, version)
+        )
     except DatasetGenerationError as error:
         raise error.__cause__ or error from None
 
@@ -50,40 +60,39 @@ def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> da
     filters = {"with no text or no summary": lambda row: bool(row["text"] and row["summary"])}
     if options.min_words or options.max_words:
         filters["outside --min-words and --max-words"] = lambda row: (
-            least <= len(row["text"].split()) <= longest
+            bool(row["parents"]) or least <= len(row["text"].split()) <= longest
         )
     for reason, keeps in filters.items():
-        key = _key(key, reason, least, longest)
-        kept = read.filter(keeps, new_fingerprint=key, desc="Checking rows")
-        if len(kept) < len(read):
-            logger.warning(
-                "%s: skipped %d of %d rows %s.",
-                examples.name,
-                len(read) - len(kept),
-                len(read),
-                reason,
-            )
+        identity = _key(identity, reason, least, longest)
+        kept = read.filter(keeps, new_fingerprint=_key(identity, version), desc="Checking rows")
+        if skipped := len(read) - len(kept):
+            logger.warning(f"{examples.name}: skipped {skipped} of {len(read)} rows {reason}.")
         if not len(kept):
             raise ValueError(f"{examples.name} holds only rows {reason}.")
         read = kept
-    return read
+    return Rows(read, identity)
 
 
 def cached_map(
     rows: datasets.Dataset,
-    function: Callable[[dict[str, Any]], dict[str, Any]],
-    depends_on: list[Any],
+    function: Callable[[Row], Row],
+    depends_on: list[object],
     title: str,
-    keep_columns: bool = False,
+    workers: int | None = None,
 ) -> datasets.Dataset:
-    """Cached by the rows and by `depends_on`, which must name all that `function` uses."""
+    """Cached by `depends_on`, which must name the rows and all that `function` uses."""
     return rows.map(
         function,
-        remove_columns=None if keep_columns else rows.column_names,
-        new_fingerprint=_key(rows._fingerprint, title, depends_on),
+        remove_columns=rows.column_names,
+        new_fingerprint=_key(title, depends_on),
         writer_batch_size=64,
+        num_proc=workers if workers and workers > 1 else None,
         desc=title,
     )
+
+
+def side_by_side(*parts: datasets.Dataset) -> datasets.Dataset:
+    return datasets.concatenate_datasets(list(parts), axis=1)
 
 
 def to_bytes(values: Tensor, dtype: torch.dtype) -> bytes:

@@ -1,5 +1,6 @@
 """Training data for AttnGCN."""
 
+from functools import partial
 from typing import Any
 
 import datasets
@@ -7,12 +8,17 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from hf_hiergnn.evaluation.rouge import ComputeMetrics, extractive_rouge
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
+from hf_hiergnn.models.attn_gcn.layout import layout_of, title_of
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
+from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
+from hf_hiergnn.sentences.outline import Outline, parse
 from hf_hiergnn.sentences.text import split_sentences
-from hf_hiergnn.training.data import cached_map, from_bytes, to_bytes
+from hf_hiergnn.training.data import Row, cached_map, from_bytes, side_by_side, to_bytes
 from hf_hiergnn.training.family import Family
+from hf_hiergnn.training.options import TrainOptions
 
 _ENCODING_FIELDS = (
     "window sentence_pooling interval_segments graph_layer graph_pooling "
@@ -34,37 +40,24 @@ class AttnGCNFamily(Family):
     }
 
     def prepare(self, rows: datasets.Dataset, for_training: bool) -> datasets.Dataset:
-        options = self.options
-        settings = [self.preprocessor.vocabulary.fingerprint, options.max_source_length]
+        options, vocabulary = self.options, self.preprocessor.vocabulary.fingerprint
+        tokens = [rows._fingerprint, vocabulary, options.max_source_length, options.truncation]
         examples = cached_map(
-            rows, self._example, [*settings, options.oracle, options.oracle_sentences], "Labelling"
+            rows,
+            partial(_example, self.preprocessor, options),
+            [*tokens, options.oracle, options.oracle_sentences],
+            "Labelling",
+            options.preprocessing_num_workers,
         )
         if not options.cache_encodings:
             return examples
         self.model.to(self.arguments.device).eval()
         fields = [getattr(self.model.config, name) for name in _ENCODING_FIELDS]
-        return cached_map(
-            examples,
-            self._encoded,
-            fields + self.backbone_fingerprint(),
-            "Encoding",
-            keep_columns=True,
-        )
-
-    def _example(self, row: dict[str, Any]) -> dict[str, Any]:
-        options, labels = self.options, row["sentence_labels"] or None
-        sentences = row["sentences"] or split_sentences(row["text"])
-        if options.max_source_length:
-            numbers = self.preprocessor.encode_sentences(sentences)["sentence_ids"]
-            kept = max(1, (numbers[options.max_source_length :] or [len(sentences)])[0])
-            sentences, labels = sentences[:kept], labels and labels[:kept]
-        example = self.preprocessor.encode_sentences(
-            sentences, row["summary"], labels, options.oracle, options.oracle_sentences
-        )
-        return example | {"length": len(example["input_ids"])}
+        depends_on = [*tokens, *fields, *self.backbone_fingerprint()]
+        return side_by_side(examples, cached_map(examples, self._encoded, depends_on, "Encoding"))
 
     @torch.no_grad()
-    def _encoded(self, example: dict[str, Any]) -> dict[str, bytes]:
+    def _encoded(self, example: Row) -> Row:
         device = self.model.device
         inputs = (
             torch.tensor([example[name]], device=device) for name in ("input_ids", "sentence_ids")
@@ -76,6 +69,10 @@ class AttnGCNFamily(Family):
             "edges": to_bytes(edges, torch.int32),
         }
 
+    def compute_metrics(self, validation_rows: datasets.Dataset) -> ComputeMetrics:
+        sentences = [_sentences(row, self.options)[0] for row in validation_rows]
+        return partial(extractive_rouge, sentences, list(validation_rows["summary"]))
+
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
         batch = self.preprocessor.collate(features)
         if "edges" in features[0]:
@@ -85,3 +82,27 @@ class AttnGCNFamily(Family):
             batch["sentence_vectors"] = pad_sequence(vectors, batch_first=True)
             batch["edges"] = pad_sequence(edges, batch_first=True, padding_value=-1)
         return batch
+
+
+def _sentences(row: Row, options: TrainOptions) -> tuple[list[str], Outline]:
+    outline = parse(row["text"])
+    sentences = row["sentences"] or (
+        split_sentences(row["text"]) if options.truncation else [outline[i] for i in outline.body]
+    )
+    return sentences, outline
+
+
+def _example(processor: AttnGCNProcessor, options: TrainOptions, row: Row) -> Row:
+    labels, (sentences, outline) = row["sentence_labels"] or None, _sentences(row, options)
+    layout = layout_of(outline)
+    if len(layout) != len(sentences):
+        layout = [[0] * len(layout[0])] * len(sentences)
+    if options.max_source_length:
+        numbers = processor.encode_sentences(sentences)["sentence_ids"]
+        kept = max(1, (numbers[options.max_source_length :] or [len(sentences)])[0])
+        sentences, labels, layout = sentences[:kept], labels and labels[:kept], layout[:kept]
+    example = processor.encode_sentences(
+        sentences, row["summary"], labels, options.oracle, options.oracle_sentences
+    )
+    title = processor.vocabulary.encode(title_of(outline)).ids
+    return example | {"layout": layout, "title_ids": title, "length": len(example["input_ids"])}

@@ -7,13 +7,12 @@ import datasets
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel, Seq2SeqTrainingArguments
 
-from hf_hiergnn.catalog import BUNDLES
-from hf_hiergnn.checkpoints.bundled import load_bundled
+from hf_hiergnn.catalog import is_bundled
 from hf_hiergnn.checkpoints.identity import weights_fingerprint
 from hf_hiergnn.checkpoints.loading import preprocessor_for
 from hf_hiergnn.evaluation.rouge import ComputeMetrics
-from hf_hiergnn.models.sentence_aware import load_tokenizer
 from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.storage.tokenizers import load_tokenizer
 from hf_hiergnn.training.losses.step import Loss
 from hf_hiergnn.training.options import TrainOptions
 
@@ -46,16 +45,21 @@ class Family(ABC):
         self, overrides: dict[str, Any], rows: datasets.Dataset
     ) -> tuple[PreTrainedModel, Preprocessor]:
         name, revision = str(self.options.model), self.options.model_revision
-        if name in BUNDLES:
-            if overrides:
-                raise ValueError(
-                    f"{name} has trained weights, so its {next(iter(overrides))} is fixed."
-                )
-            return load_bundled(name)
-        hub = {"revision": revision} if revision else {}
+        if is_bundled(name) and overrides:
+            raise ValueError(
+                f"{name} has trained weights, so its {next(iter(overrides))} is fixed."
+            )
+        hub = {"revision": revision, "token": self.options.token}
+        hub = {name: value for name, value in hub.items() if value}
         # Small updates vanish in half precision, so a checkpoint saved in it trains in float32.
         model = self.model_class.from_pretrained(name, dtype="float32", **hub, **overrides)
-        return model, preprocessor_for(model, load_tokenizer(name, **hub))
+        if getattr(model, "peft_config", None):
+            raise ValueError(
+                f"{name} is an adapter. Merge it with `hiergnn export`, and train that."
+            )
+        return model, preprocessor_for(
+            model, load_tokenizer(self.options.tokenizer_name or name, **hub)
+        )
 
     @abstractmethod
     def prepare(self, rows: datasets.Dataset, for_training: bool) -> datasets.Dataset: ...

@@ -27,10 +27,14 @@ class TrainOptions:
     )
     model_revision: str | None = _option(None, "A branch, tag or commit of --model.")
 
+    tokenizer_name: str | None = _option(None, "Where --model has no tokenizer.")
+    token: str | None = _option(None, "For a private model. By default that of `hf auth login`.")
+
     train_file: list[str] | None = _option(None, "Tables of texts and summaries.")
     validation_file: list[str] | None = _option(None, "Tables to evaluate on.")
+    test_file: list[str] | None = _option(None, "Tables for --do-predict.")
     dataset_name: str | None = _option(None, "A Hub data set, used where no --train-file is given.")
-    dataset_config_name: str | None = _option(None, "Its configuration.")
+    dataset_config_name: str | None = _option(None, "Its configuration.", "--dataset-config")
     text_column: str | None = _option(None, "By default article, document or text.")
     summary_column: str | None = _option(None, "By default summary, highlights or abstract.")
     label_column: str | None = _option(None, "attn-gcn: a list of 0 or 1 for each sentence.")
@@ -38,12 +42,25 @@ class TrainOptions:
     encoding: str = _option("utf-8", "The encoding of text files.")
     max_train_samples: int | None = _option(None, "Use only the first rows.")
     max_eval_samples: int | None = _option(None, "Use only the first validation rows.")
+    max_predict_samples: int | None = _option(None, "Use only the first test rows.")
     min_words: int | None = _option(None, "Skip shorter texts.")
     max_words: int | None = _option(None, "Skip longer texts.")
     max_source_length: int | None = _option(None, "Cut texts here, in tokens.")
     max_target_length: int | None = _option(None, "Cut summaries here, in tokens.")
+    val_max_target_length: int | None = _option(None, "The length of summaries in evaluation.")
+    truncation: bool | None = _switch(
+        "Train on a text as it stands, cut at its head, and not on what the pipeline would read."
+    )
+    source_prefix: str | None = _option(None, "Put before each text, as T5 needs.")
+    attach_full_stops: bool = _option(False, "Remove the space before summaries' full stops.")
+    preprocessing_num_workers: int | None = _option(None, "Processes that tokenize and label.")
     cache_dir: str | None = _option(None, "Where prepared data is kept.")
+    overwrite_output_dir: bool = _option(
+        False, "Start afresh, and delete the folder's checkpoints."
+    )
 
+    lora: bool = _option(False, "Train an adapter and the graph, and save only those.")
+    lora_rank: int = _option(8, "Its rank.")
     global_batch_size: int | None = _option(None, "Rows in an update, whatever the processes.")
     freeze_backbone: bool | None = _switch("Train only the graph, or the extractive head.")
     cache_encodings: bool | None = _switch("Run a frozen encoder once, and keep it on disk.")
@@ -52,14 +69,15 @@ class TrainOptions:
     )
     graph_learning_rate: float | None = _option(None, "For the graph, or the extractive head.")
     root_loss_weight: float = _option(0.0, "Of a loss that ties roots to oracle sentences.")
-    root_steps: int = _option(0, "The first steps, which train that loss alone, with no decoder.")
+    edge_loss_weight: float = _option(0.0, "Of a loss on rows with `sentences` and `parents`.")
+    root_steps: int = _option(0, "The first steps, which train those losses with no decoder.")
     oracle: Literal["rouge2", "rouge1+rouge2"] = _option("rouge1+rouge2", "What labels maximise.")
     oracle_sentences: int = _option(3, "The most sentences that the oracle chooses.")
     coverage_steps: int = _option(0, "pointer: the last steps, which train with coverage.")
 
     def examples(self, split: str) -> Examples | None:
         """Local files replace the Hub data set as a whole, so that the two never mix."""
-        files = self.train_file if split == "train" else self.validation_file
+        files = getattr(self, f"{split}_file")
         if not files and (self.train_file or not self.dataset_name):
             return None
         reading = Reading(
@@ -69,6 +87,7 @@ class TrainOptions:
             summary_column=self.summary_column,
             needs_summary=self.label_column is None,
             label_column=self.label_column,
+            trees=self.edge_loss_weight > 0 and split == "train",
         )
         return Examples(
             tuple(files or ()), reading, split, self.dataset_name, self.dataset_config_name

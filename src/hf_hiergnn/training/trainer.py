@@ -66,6 +66,8 @@ class GraphTrainer(Seq2SeqTrainer):
         inputs |= {each.needs: True for each in losses}
         if model.training and getattr(self.model.config, "has_tree", False):
             inputs["output_graph"] = True
+            if isinstance(model, nn.DataParallel):
+                inputs["graph_size"] = inputs["input_ids"].shape[1]
         if model.training and self.state.global_step < self.options.root_steps:
             loss, outputs = torch.zeros(()), self._graph_alone(inputs)
         else:
@@ -88,7 +90,9 @@ class GraphTrainer(Seq2SeqTrainer):
         """On cached encodings this costs far less than a step through the decoder."""
         tokens, encoder = BaseModelOutput(*inputs["encoder_outputs"]), self.model.get_encoder()
         return graph_fields(
-            encoder.add_graph(tokens, inputs["input_ids"], inputs["attention_mask"])
+            encoder.add_graph(
+                tokens, *map(inputs.get, ("input_ids", "attention_mask", "sentence_ids"))
+            )
         )
 
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:

@@ -10,7 +10,7 @@ from hf_hiergnn.models.validation import (
     require_choice,
     require_count,
 )
-from hf_hiergnn.stored_format import CheckpointConfig
+from hf_hiergnn.storage.checkpoint import CheckpointConfig
 
 BACKBONE_TYPES = ("bert", "roberta", "xlm-roberta", "distilbert")
 
@@ -28,11 +28,16 @@ class AttnGCNConfig(CheckpointConfig):
         graph_edges: False leaves each sentence alone in the GCN: the control with no graph.
         graph_threshold: An edge needs this many times an even share of attention.
         graph_neighbours: Edges from each sentence to the most similar ones in other windows.
+        graph_layout: With `word_dim`, add edges for neighbours, paragraphs, sections and shared
+            terms, and show each node its place and its heading. Not in the paper.
         gcn_dim: The width of the first GCN layer. The second has half of it.
         readout_dim: The width of the readout. The classifier has half of it.
         head_dropout: Dropout on the sentence vectors.
         word_dim: Above 0, the head also reads how words recur and where sentences stand, and
             predicts which words a summary would use. Not in the paper.
+        word_rates: With `word_dim`, predict how often a summary has each word, and not whether.
+        query_similarity: The weight of a sentence vector's likeness to a query's. Above 0 only for
+            a backbone that was trained to compare sentences.
         position_dropout: With `word_dim`, the share of training documents shown no positions.
         position_limit: With `word_dim`, documents of more tokens are shown no positions.
     """
@@ -55,10 +60,13 @@ class AttnGCNConfig(CheckpointConfig):
     graph_edges: bool = True
     graph_threshold: float = 1.0
     graph_neighbours: int = 2
+    graph_layout: bool = False
     gcn_dim: int = 64
     readout_dim: int = 256
     head_dropout: float = 0.1
     word_dim: int = 0
+    word_rates: bool = False
+    query_similarity: float = 0.0
     position_dropout: float = 0.25
     position_limit: int = 2500
 
@@ -96,6 +104,10 @@ class AttnGCNConfig(CheckpointConfig):
             require_count(self, name, 0)
         for name in ("window_size", "gcn_dim", "readout_dim"):
             require_count(self, name, 2)
+        for name in ("graph_layout", "word_rates"):
+            require(
+                self, name, self.word_dim > 0 or not getattr(self, name), "False with no word_dim"
+            )
         layers = self.backbone_config.num_hidden_layers
         require(self, "graph_layer", self.graph_layer < layers, f"below {layers}")
         require(self, "graph_threshold", self.graph_threshold >= 0, "at least 0")

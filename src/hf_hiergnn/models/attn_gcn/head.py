@@ -6,76 +6,19 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hf_hiergnn.graph.gcn import AttentionGCN, HeadGraphs
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
-from hf_hiergnn.models.attn_gcn.features import (
-    SENTENCE_FEATURES,
-    WORD_FEATURES,
-    sentence_features,
-    word_features,
-)
+from hf_hiergnn.models.attn_gcn.structure import RELATIONS, Structure, structure_of
+from hf_hiergnn.models.attn_gcn.words import WordReader
 
-
-class WordReader(nn.Module):
-    """Adds a sentence's words to its vector, and predicts which of them a summary would use."""
-
-    def __init__(self, config: AttnGCNConfig) -> None:
-        super().__init__()
-        self.config = config
-        width, backbone_width = config.word_dim, config.backbone_config.hidden_size
-        self.from_embedding = nn.Linear(backbone_width, width)
-        self.from_features = nn.Linear(WORD_FEATURES, width)
-        self.mix = nn.Linear(width, width)
-        self.to_node = nn.Linear(backbone_width + width + SENTENCE_FEATURES, config.readout_dim)
-        self.from_sentence = nn.Linear(config.readout_dim, width)
-        self.classifier = nn.Linear(width, 2)
-
-    def read(
-        self, embeddings: nn.Module, input_ids: Tensor, sentence_ids: Tensor, vectors: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Nodes [batch, sentences, readout_dim], and the states of all real tokens in a row."""
-        real = sentence_ids >= 0
-        shown = [self._shows_positions(int(tokens)) for tokens in real.sum(1)]
-        numbers = [row[kept] for row, kept in zip(sentence_ids, real, strict=True)]
-        ids = [row[kept] for row, kept in zip(input_ids, real, strict=True)]
-        features = torch.cat(list(map(word_features, ids, numbers, shown))).to(vectors.dtype)
-        kinds, kind = input_ids[real].unique(return_inverse=True)
-        embedded = embeddings(kinds)
-        embedded = self.from_embedding(nn.functional.layer_norm(embedded, embedded.shape[1:]) / 2)
-        words = self.mix(
-            nn.functional.gelu(embedded.index_select(0, kind) + self.from_features(features))
-        )
-
-        extras = []
-        by_document = nn.functional.gelu(words).float().split([len(each) for each in ids])
-        for states, number, row, positions in zip(
-            by_document, numbers, vectors, shown, strict=True
-        ):
-            lengths = torch.bincount(number)
-            pooled = states.new_zeros(len(lengths), states.shape[1]).index_add(0, number, states)
-            described = sentence_features(row[: len(lengths)], lengths, positions)
-            extras.append(torch.cat([pooled / lengths[:, None], described], 1))
-        dropped = nn.functional.dropout(vectors, self.config.head_dropout, self.training)
-        joined = torch.cat([dropped, pad_sequence(extras, batch_first=True).to(vectors.dtype)], -1)
-        return nn.functional.gelu(self.to_node(joined)), words
-
-    def _shows_positions(self, tokens: int) -> bool:
-        """News rewards the lead. Training without positions at times keeps content decisive."""
-        hidden = self.training and bool(torch.rand(()) < self.config.position_dropout)
-        return tokens <= self.config.position_limit and not hidden
-
-    def predict(self, words: Tensor, sentences: Tensor, sentence_ids: Tensor) -> Tensor:
-        """[batch, tokens, 2]: the logits that a summary has the token, and has it with the next."""
-        rows, places = (sentence_ids >= 0).nonzero(as_tuple=True)
-        slots = rows * sentences.shape[1] + sentence_ids[rows, places]
-        context = self.from_sentence(sentences).flatten(0, 1).index_select(0, slots)
-        logits = self.classifier(nn.functional.gelu(words + context))
-        return logits.new_zeros(*sentence_ids.shape, 2).index_put((rows, places), logits)
+# The shares of training documents that are shown no headings, and no paragraphs either.
+_WITHOUT_HEADINGS, _WITHOUT_PARAGRAPHS = 0.4, 0.2
 
 
 class AttnGCNHead(nn.Module):
     def __init__(self, config: AttnGCNConfig) -> None:
         super().__init__()
         backbone, readout = config.backbone_config, config.readout_dim
-        self.heads = backbone.num_attention_heads
+        self.config = config
+        self.heads = backbone.num_attention_heads + RELATIONS * config.graph_layout
         self.dropout = nn.Dropout(config.head_dropout)
         self.words = WordReader(config) if config.word_dim else None
         width = readout if config.word_dim else backbone.hidden_size
@@ -91,12 +34,38 @@ class AttnGCNHead(nn.Module):
         embeddings: nn.Module,
         input_ids: Tensor,
         sentence_ids: Tensor,
+        layout: Tensor | None,
+        title_ids: Tensor | None,
     ) -> tuple[Tensor, Tensor | None]:
-        graphs = HeadGraphs(edges, vectors.shape[1], self.heads)
+        structures = []
+        if self.config.graph_layout:
+            structures = self._structures(input_ids, sentence_ids, layout, title_ids)
+            first = edges.new_tensor([self.heads - RELATIONS, 0, 0])
+            more = pad_sequence([each.edges + first for each in structures], True, -1)
+            edges = torch.cat([edges, more], 1)
+        graphs = HeadGraphs(
+            edges if self.config.graph_edges else edges[:, :0], vectors.shape[1], self.heads
+        )
         if self.words is None:
             return self.classifier(self.gcn(self.dropout(vectors), graphs))[..., 0], None
-        nodes, words = self.words.read(embeddings, input_ids, sentence_ids, vectors)
+        nodes, words = self.words.read(embeddings, input_ids, sentence_ids, vectors, structures)
         sentences = nodes + self.gcn(nodes, graphs)
         return self.classifier(sentences)[..., 0], self.words.predict(
             words, sentences, sentence_ids
         )
+
+    @torch.no_grad()
+    def _structures(
+        self, input_ids: Tensor, sentence_ids: Tensor, layout: Tensor | None, titles: Tensor | None
+    ) -> list[Structure]:
+        found = []
+        for row, (ids, numbers) in enumerate(zip(input_ids, sentence_ids, strict=True)):
+            ids, numbers = ids[numbers >= 0], numbers[numbers >= 0]
+            count = int(numbers[-1]) + 1
+            own = ids.new_zeros(count, 4) if layout is None else layout[row, :count].clone()
+            title = ids[:0] if titles is None else titles[row]
+            if self.training and (draw := torch.rand(())) < _WITHOUT_HEADINGS:
+                own[:, int(draw >= _WITHOUT_PARAGRAPHS) : 3], title = 0, ids[:0]
+            with torch.autocast(ids.device.type, enabled=False):
+                found.append(structure_of(ids, numbers, own, title))
+        return found

@@ -11,14 +11,11 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.encoding import encode_sentences
-from hf_hiergnn.models.attn_gcn.features import pair_codes
 from hf_hiergnn.models.attn_gcn.head import AttnGCNHead
-from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, per_label
+from hf_hiergnn.models.attn_gcn.losses import label_loss, word_loss
+from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, common_size, per_label
 from hf_hiergnn.sentences.pooling import sentence_lengths
-from hf_hiergnn.stored_format import CheckpointModel
-
-# Of each token's two labels, beside 1 for a sentence's. A sentence has about 25 tokens.
-_WORD_LOSS_WEIGHT = 0.06
+from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 
 @dataclass
@@ -59,9 +56,9 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         self.post_init()
 
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+    def without_adapter(cls, *args: Any, **kwargs: Any) -> Any:
         kwargs.setdefault("key_mapping", {r"^(bert|roberta|distilbert)\.": "backbone."})
-        return super().from_pretrained(*args, **kwargs)
+        return super().without_adapter(*args, **kwargs)
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
         """By default transformers would rename the weights back to the plain encoder's."""
@@ -75,9 +72,11 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
 
     @staticmethod
     def is_backbone_weight(name: str) -> bool:
-        return name.startswith("backbone.")
+        return "backbone" in name.split(".")
 
-    def encode(self, input_ids: Tensor, sentence_ids: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(
+        self, input_ids: Tensor, sentence_ids: Tensor, **for_the_head: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """`sentence_vectors` and `edges`, which can be cached while the backbone is frozen."""
         return encode_sentences(self.backbone, self.config, input_ids, sentence_ids)
 
@@ -91,6 +90,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         sentence_vectors: Tensor | None = None,
         edges: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
+        layout: Tensor | None = None,
+        title_ids: Tensor | None = None,
     ) -> ExtractiveOutput:
         """
         Args:
@@ -100,48 +101,44 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
             summary_ids: `[batch, tokens]` of the reference, for `word_dim`. -100 pads. Without
                 it, the words of the labelled sentences stand in.
             sentence_vectors, edges: What `encode` returned, to skip the backbone.
+            layout, title_ids: What the processor found of the text's structure, for `graph_layout`.
         """
         if sentence_vectors is None or edges is None:
             sentence_vectors, edges = self.encode(input_ids, sentence_ids)
-        if not self.config.graph_edges:
-            edges = edges[:, :0]
-        embeddings = self.backbone.get_input_embeddings()
+        real = sentence_lengths(sentence_ids) > 0
+        count, embeddings = real.shape[1], self.backbone.get_input_embeddings()
         logits, word_logits = self.head(
-            sentence_vectors, edges, embeddings, input_ids, sentence_ids
+            sentence_vectors[:, :count],
+            edges,
+            embeddings,
+            input_ids,
+            sentence_ids,
+            layout,
+            title_ids,
+        )
+        # A shard of a batch may have fewer sentences than the whole, whose width its labels show.
+        widths = (each.shape[1] for each in (labels, layout) if each is not None)
+        size = common_size(self, sentence_ids, next(widths, None))
+        lowest = torch.finfo(logits.dtype).min
+        logits = nn.functional.pad(
+            logits.masked_fill(~real, lowest), (0, max(size - count, 0)), value=lowest
         )
 
         loss = None
         if labels is not None:
-            if labels.shape != logits.shape:
+            if labels.shape != logits.shape or (labels[:, count:] != IGNORED_LABEL).any():
                 raise ValueError(
-                    f"labels needs one entry a sentence: {list(logits.shape)}, "
+                    f"labels needs one entry a sentence: {list(real.shape)}, "
                     f"not {list(labels.shape)}."
                 )
             labelled = labels != IGNORED_LABEL
-            total = _summed_loss(logits[labelled], labels[labelled])
+            total = label_loss(logits[labelled], labels[labelled])
             if word_logits is not None:
                 if summary_ids is None:
                     chosen = labels.gather(1, sentence_ids.clamp(min=0)) > 0
                     summary_ids = input_ids.where(chosen, IGNORED_LABEL)
-                real = sentence_ids >= 0
-                used = torch.stack(list(map(_used_in_summary, input_ids, summary_ids)))
-                total = total + _WORD_LOSS_WEIGHT * _summed_loss(word_logits[real], used[real])
+                rows = zip(word_logits, input_ids, summary_ids, sentence_ids >= 0, strict=True)
+                for own, ids, summary, kept in rows:
+                    total = total + word_loss(own[kept], ids[kept], summary, self.config.word_rates)
             loss = per_label(total, labels, num_items_in_batch)
-        logits = logits.masked_fill(
-            sentence_lengths(sentence_ids) == 0, torch.finfo(logits.dtype).min
-        )
         return ExtractiveOutput(loss, logits, word_logits)
-
-
-def _summed_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    return nn.functional.binary_cross_entropy_with_logits(
-        logits, targets.to(logits.dtype), reduction="sum"
-    )
-
-
-def _used_in_summary(ids: Tensor, summary: Tensor) -> Tensor:
-    summary = summary[summary != IGNORED_LABEL]
-    return torch.stack(
-        [torch.isin(ids, summary), torch.isin(pair_codes(ids), pair_codes(summary)[:-1])], 1
-    )

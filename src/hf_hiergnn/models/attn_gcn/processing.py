@@ -7,22 +7,32 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
+from hf_hiergnn.models.attn_gcn.layout import layout_of, title_of
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.processing import TextProcessor
 from hf_hiergnn.sentences.oracle import greedy_oracle
-from hf_hiergnn.sentences.text import split_sentences
-from hf_hiergnn.sentences.vocabulary import Vocabulary
+from hf_hiergnn.sentences.outline import Outline, parse
+from hf_hiergnn.sentences.vocabulary import Encoded, Vocabulary
 
 _PADDING = {
     "input_ids": 0,
     "sentence_ids": -1,
     "labels": IGNORED_LABEL,
     "summary_ids": IGNORED_LABEL,
+    "layout": -1,
+    "title_ids": IGNORED_LABEL,
 }
 
 
+def joined_pieces(sentences: list[Encoded]) -> dict[str, list]:
+    return {
+        "input_ids": [id_ for each in sentences for id_ in each.ids],
+        "sentence_ids": [index for index, each in enumerate(sentences) for _ in each.ids],
+    }
+
+
 class AttnGCNProcessor(TextProcessor):
-    """Splits texts into sentences, tokenizes them and labels them. `collate` is the collator."""
+    """Finds a text's body sentences, tokenizes and labels them. `collate` is the collator."""
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(tokenizer)
@@ -39,7 +49,7 @@ class AttnGCNProcessor(TextProcessor):
         texts = [text] if isinstance(text, str) else text
         targets = [text_target] * len(texts) if isinstance(text_target, str | None) else text_target
         rows = [
-            self.encode_sentences(split_sentences(each), target, **oracle_options)
+            self._encode_outline(parse(each), target, **oracle_options)
             for each, target in zip(texts, targets, strict=True)
         ]
         if return_tensors:
@@ -47,6 +57,14 @@ class AttnGCNProcessor(TextProcessor):
         if isinstance(text, str):
             return BatchEncoding(rows[0])
         return BatchEncoding({name: [row[name] for row in rows] for name in rows[0]})
+
+    def _encode_outline(
+        self, outline: Outline, summary: str | None = None, **oracle_options: Any
+    ) -> dict[str, list]:
+        sentences = [outline[index] for index in outline.body]
+        row = self.encode_sentences(sentences, summary, **oracle_options)
+        title = self.vocabulary.encode(title_of(outline)).ids
+        return row | {"layout": layout_of(outline), "title_ids": title}
 
     def encode_sentences(
         self,
@@ -61,11 +79,7 @@ class AttnGCNProcessor(TextProcessor):
             raise ValueError("The text is empty or blank, so it has no sentences.")
         if labels is not None and len(labels) != len(sentences):
             raise ValueError(f"Got {len(labels)} labels for {len(sentences)} sentences.")
-        pieces = [self.vocabulary.encode(sentence).ids for sentence in sentences]
-        row = {
-            "input_ids": [id_ for piece in pieces for id_ in piece],
-            "sentence_ids": [index for index, piece in enumerate(pieces) for _ in piece],
-        }
+        row = joined_pieces([self.vocabulary.encode(sentence) for sentence in sentences])
         if summary is not None:
             row["summary_ids"] = self.vocabulary.encode(summary).ids[1:-1]
             if labels is None:
@@ -84,4 +98,4 @@ class AttnGCNProcessor(TextProcessor):
 
     @property
     def model_input_names(self) -> list[str]:
-        return ["input_ids", "sentence_ids"]
+        return ["input_ids", "sentence_ids", "layout", "title_ids"]

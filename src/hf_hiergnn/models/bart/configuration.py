@@ -23,6 +23,7 @@ class HierGNNBartConfig(BartConfig, HierGNNConfig):
             tokens' states.
         graph_dim: The width of the graph and its attention. Defaults to `d_model`.
         graph_dropout: Dropout after each reasoning layer.
+        graph_layout: Let the scorer see distance, paragraphs and headings. Not in the paper.
         graph_steering: Let root probabilities bias token attention. Not in the paper.
         max_source_length: How many tokens the decoder was trained to read, where that is more
             than `max_position_embeddings`. The pipeline then gives it that many.

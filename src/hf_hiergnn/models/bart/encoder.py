@@ -14,7 +14,7 @@ from hf_hiergnn.models.bart.windows import encode_in_windows
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.sentences.pooling import mean_by_sentence, spread_to_tokens
 from hf_hiergnn.sentences.tokens import SentenceFinder
-from hf_hiergnn.stored_format import CheckpointModel
+from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 
 class HierGNNBartEncoder(CheckpointModel, BartEncoder):
@@ -64,7 +64,10 @@ class HierGNNBartEncoder(CheckpointModel, BartEncoder):
         states = tokens.last_hidden_state
         sentence_ids = self.sentences(input_ids, attention_mask, sentence_ids)
         sentences, mask = mean_by_sentence(states, sentence_ids)
-        nodes, trees = self.graph(sentences, mask)
+        layout = (
+            self.sentences.layout(input_ids, sentence_ids) if self.config.graph_layout else None
+        )
+        nodes, trees = self.graph(sentences, mask, layout)
         if self.tokens_from_graph is not None:
             states = states + spread_to_tokens(self.tokens_from_graph(nodes), sentence_ids)
         return GraphEncoderOutput(

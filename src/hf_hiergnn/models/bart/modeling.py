@@ -16,6 +16,7 @@ from hf_hiergnn.models.bart.encoder import HierGNNBartEncoder
 from hf_hiergnn.models.graph_outputs import (
     GraphEncoderOutput,
     GraphSeq2SeqOutput,
+    common_size,
     graph_fields,
     per_label,
     refuse_missing_decoder_inputs,
@@ -113,14 +114,16 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         sentence_ids: Tensor | None = None,
         output_graph: bool = False,
         num_items_in_batch: Tensor | int | None = None,
+        graph_size: int | None = None,
         **kwargs: Any,
     ) -> GraphSeq2SeqOutput:
-        """BART's `forward`, with two more options.
+        """BART's `forward`, with more options.
 
         Args:
             sentence_ids: `[batch, tokens]`, each token's sentence counted from 0. By default the
                 model finds the sentences itself.
             output_graph: Also return the edge and root marginals.
+            graph_size: Pad those to this many sentences, so that shards of a batch can be joined.
         """
         if labels is not None:
             use_cache = False
@@ -149,6 +152,7 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         loss = None
         if labels is not None:
             loss = per_label(summed_cross_entropy(logits, labels), labels, num_items_in_batch)
+        size = common_size(self, encoded.sentence_ids, graph_size)
         return GraphSeq2SeqOutput(
             loss=loss,
             logits=logits,
@@ -159,5 +163,5 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
             encoder_hidden_states=encoded.hidden_states,
             encoder_attentions=encoded.attentions,
             **{CACHE: decoded.get(CACHE)},
-            **(graph_fields(encoded) if output_graph else {}),
+            **(graph_fields(encoded, size) if output_graph else {}),
         )

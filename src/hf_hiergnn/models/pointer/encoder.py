@@ -90,7 +90,7 @@ class PointerEncoder(nn.Module):
     def __init__(self, config: HierGNNPointerConfig) -> None:
         super().__init__()
         width = config.backbone_width
-        self.pad_id = config.pad_token_id
+        self.pad_id, self.sees_layout = config.pad_token_id, config.graph_layout
         self.embeddings = WordEmbedding(config.words, config.embedding_dim)
         self.lstm = BidirectionalLSTM(config.embedding_dim, config.hidden_size)
         self.bridge = nn.Linear(width, width)
@@ -127,7 +127,8 @@ class PointerEncoder(nn.Module):
         if self.graph is not None:
             sentence_ids = self.sentences(input_ids, mask, sentence_ids)
             vectors, sentence_mask = self.graph["sentence_encoder"](embedded, sentence_ids)
-            nodes, trees = self.graph["reasoning"](vectors, sentence_mask)
+            layout = self.sentences.layout(input_ids, sentence_ids) if self.sees_layout else None
+            nodes, trees = self.graph["reasoning"](vectors, sentence_mask, layout)
             if self.tokens_from_graph is not None:
                 states = states + spread_to_tokens(self.tokens_from_graph(nodes), sentence_ids)
             fields = {

@@ -13,6 +13,7 @@ from hf_hiergnn.compat import CACHE, pop_cache
 from hf_hiergnn.models.graph_outputs import (
     IGNORED_LABEL,
     GraphSeq2SeqOutput,
+    common_size,
     graph_fields,
     per_label,
     refuse_missing_decoder_inputs,
@@ -92,6 +93,7 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
         output_attentions: bool | None = None,
         output_graph: bool = False,
         num_items_in_batch: Tensor | int | None = None,
+        graph_size: int | None = None,
         **kwargs: Any,
     ) -> GraphSeq2SeqOutput:
         """As `HierGNNBartForConditionalGeneration.forward`. The loss includes coverage's."""
@@ -112,13 +114,14 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
             loss = per_label(
                 total + self.coverage_loss(decoded.attention, labels), labels, num_items_in_batch
             )
+        size = common_size(self, encoded.sentence_ids, graph_size)
         return GraphSeq2SeqOutput(
             loss=loss,
             logits=logits,
             cross_attentions=(decoded.attention[:, None],) if output_attentions else None,
             encoder_last_hidden_state=encoded.last_hidden_state,
             **({CACHE: state} if use_cache and labels is None else {}),
-            **(graph_fields(encoded) if output_graph else {}),
+            **(graph_fields(encoded, size) if output_graph else {}),
         )
 
     def coverage_loss(self, attention: Tensor, labels: Tensor) -> Tensor | float:

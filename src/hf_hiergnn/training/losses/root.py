@@ -10,11 +10,14 @@ from hf_hiergnn.training.losses.step import Step
 @dataclass
 class RootLoss:
     weight: float
+    spares_last_layer: bool = False  # whose roots the edge loss teaches
     target: str | None = "oracle"
     needs: str = "output_graph"
 
     def __call__(self, step: Step) -> Tensor:
-        oracle, roots = step.batch["oracle"], step.outputs["root_marginals"].mean(1)
+        oracle, by_layer = step.batch["oracle"], step.outputs["root_marginals"]
+        layers = max(by_layer.shape[1] - self.spares_last_layer, 1)
+        roots = by_layer[:, :layers, : oracle.shape[1]].mean(1)
         shares = oracle / oracle.sum(1, keepdim=True).clamp(min=1)
         by_document = -(shares * (roots + 1e-4).log()).sum(1)
         step.measures["root_loss"] = by_document.mean()

@@ -1,41 +1,25 @@
-"""Choosing what the decoder reads of a document that is too long for it."""
+"""Ranking sentences by the words that recur in a text, for a model with no graph to ask."""
 
 import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator
 
-from hf_hiergnn.sentences.excerpt import Excerpt, Reader
-from hf_hiergnn.sentences.lines import Span
-from hf_hiergnn.sentences.text import sentence_spans
+from hf_hiergnn.sentences.outline import Outline
 from hf_hiergnn.sentences.words import unicode_words
+from hf_hiergnn.summarize.ranking import Ranking, ranked
 
 # These were chosen on PubMed's validation and training papers.
 _WORTH_WHEN_SAID_AGAIN = 0.7
 _ENDS_BONUS, _ENDS_REACH = 1.2, 8  # sentences near the start and the end count for more
 _WORDS_ADDED_TO_LENGTH = 10  # keeps fragments from winning
-_LEAST_SHARE_OF_LIMIT, _TOKENS_FOR_EACH_WRITTEN = 0.4, 1.5
 
 
-def key_excerpt(whole: Excerpt, reader: Reader, summary_tokens: int) -> Excerpt:
-    """The key sentences, in document order.
-
-    A decoder favours the start of what it reads, so the longer the document, the fewer sentences
-    it gets. A text just past the limit loses little.
-    """
-    limit, vocabulary = reader.limit, reader.vocabulary
-    share = max(limit / len(whole.ids), _LEAST_SHARE_OF_LIMIT)
-    size = min(limit, max(share * limit, _TOKENS_FOR_EACH_WRITTEN * summary_tokens))
-    room, marks = size - len(vocabulary.encode(reader.prefix).ids), len(vocabulary.encode("").ids)
-    spans = sentence_spans(whole.source)
-    sentences = [whole.source[start:end] for start, end in spans]
-    chosen: list[Span] = []
-    for index in _by_coverage(sentences):
-        room -= len(vocabulary.encode(f" {sentences[index]}").ids) - marks
-        if room < 0 and chosen:
-            break
-        chosen.append(spans[index])
-    return reader.excerpt(whole.source, sorted(chosen), limit)
+def rank_by_words(outline: Outline) -> Ranking:
+    scores = [0.0] * len(outline.body)
+    for rank, at in enumerate(_by_coverage([outline[index] for index in outline.body])):
+        scores[at] = 1 / (1 + rank / 10)
+    return ranked(outline, scores)
 
 
 def _by_coverage(sentences: list[str]) -> Iterator[int]:

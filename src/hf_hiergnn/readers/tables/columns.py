@@ -1,15 +1,17 @@
 """Finding a table's columns by name, whatever their case and spacing."""
 
-import re
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from hf_hiergnn.readers.document import Document, Reading, tidy, tidy_summary
-from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.readers.opening import read_text
+from hf_hiergnn.readers.tables.annotations import with_labels, with_tree
 from hf_hiergnn.summarize.texts import TEXT_COLUMNS
 
 SUMMARY_COLUMNS = ("summary", "highlights", "abstract")
+_DEEPEST_CELL = 50
 
 
 def plain(name: object) -> str:
@@ -46,55 +48,58 @@ class Columns:
     id: str | None
     kept: dict[str, str]
     labels: str | None
+    reading: Reading
 
     @classmethod
     def among(cls, header: Iterable[object], reading: Reading) -> "Columns":
         names = [str(name) for name in header]
+        has_tree = reading.trees and "parents" in map(plain, names)
+        has_summary = reading.summary_column or set(SUMMARY_COLUMNS) & set(map(plain, names))
         has_id = reading.id_column or "id" in map(plain, names)
         return cls(
             _find(names, "--text-column", reading.text_column, TEXT_COLUMNS),
             _find(names, "--summary-column", reading.summary_column, SUMMARY_COLUMNS)
-            if reading.needs_summary
+            if reading.needs_summary and (has_summary or not has_tree)
             else None,
             _find(names, "--id-column", reading.id_column, ("id",)) if has_id else None,
             {asked: _find(names, "--keep-columns", asked) for asked in reading.keep_columns},
             _find(names, "--label-column", reading.label_column) if reading.label_column else None,
+            reading,
         )
 
     def document(self, record: Mapping[Any, Any], number: int) -> Document:
         cells = {plain(name): value for name, value in record.items()} | dict(record)
-        text = _as_text(cells.get(self.text))
-        document = Document(
-            id=_as_text(cells.get(self.id)).strip() or str(number),
-            text=tidy(text),
-            summary=tidy_summary(_as_text(cells.get(self.summary))),
-            kept={asked: cells.get(name) for asked, name in self.kept.items()},
-        )
+        id_, kept = str(number), {asked: cells.get(name) for asked, name in self.kept.items()}
+        try:
+            id_ = self._cell(cells, self.id).strip() or id_
+            text, summary = self._cell(cells, self.text), self._cell(cells, self.summary)
+            if _is_deep(kept):
+                raise ValueError("A column to keep is nested too deeply.")
+        except ValueError as error:
+            return Document(
+                id_, kept={} if _is_deep(kept) else kept, error=f"Row {number}: {error}"
+            )
+        document = Document(id_, tidy(text), tidy_summary(summary), kept)
+        if self.reading.trees and cells.get("parents"):
+            return with_tree(replace(document, text=text), cells.get("sentences"), cells["parents"])
         if self.labels is None or not document.text:
             return document
-        return _labelled(document, cells.get(self.text), cells.get(self.labels))
+        return with_labels(document, cells.get(self.text), cells.get(self.labels))
+
+    def _cell(self, cells: Mapping[Any, Any], name: str | None) -> str:
+        """Some data sets keep a text as a list of its sentences."""
+        value = None if name is None else cells.get(name)
+        if _is_deep(value):
+            raise ValueError(f"{name!r} is nested too deeply.")
+        if isinstance(value, list):
+            return "\n".join(self._cell({name: each}, name) for each in value)
+        if isinstance(value, dict | tuple):
+            raise ValueError(f"{name!r} holds an object, and not text.")
+        if isinstance(value, bytes):
+            return read_text(io.BytesIO(value), self.reading.encoding)
+        return "" if value is None or value != value else str(value)
 
 
-def _labelled(document: Document, text: Any, labels: Any) -> Document:
-    """The labelled sentences stand in for the summary."""
-    sentences = (
-        [str(each) for each in text] if isinstance(text, list) else split_sentences(document.text)
-    )
-    marks = re.findall(r"[^\s,;\[\]]+", _as_text(labels))
-    if len(marks) != len(sentences) or not set(marks) <= {"0", "1"}:
-        return replace(
-            document,
-            error=f"Row {document.id} has {len(sentences)} sentences and {len(marks)} labels. It "
-            "needs a 0 or 1 for each. To use your own sentences, give the text as a list of them.",
-        )
-    summary = "\n".join(each for each, mark in zip(sentences, marks, strict=True) if mark == "1")
-    return replace(
-        document, summary=summary, sentences=sentences, sentence_labels=list(map(int, marks))
-    )
-
-
-def _as_text(value: Any) -> str:
-    """Some data sets keep a text as a list of its sentences."""
-    if isinstance(value, list):
-        return "\n".join(map(_as_text, value))
-    return "" if value is None or value != value else str(value)
+def _is_deep(value: Any, room: int = _DEEPEST_CELL) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return not room or any(_is_deep(each, room - 1) for each in inner)

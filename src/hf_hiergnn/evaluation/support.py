@@ -1,0 +1,16 @@
+"""How much of a system's summaries their texts support."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from hf_hiergnn.explain.support import check_support
+
+
+def support_statistics(texts: Sequence[str], summaries: Sequence[str]) -> dict[str, float]:
+    """Percentages of the sentences."""
+    checks = [each for pair in zip(texts, summaries, strict=True) for each in check_support(*pair)]
+    return {
+        "supported": 100 * fmean([each["supported"] for each in checks] or [0]),
+        "with_missing_names_or_numbers": 100
+        * fmean([bool(each["missing"]) for each in checks] or [0]),
+    }

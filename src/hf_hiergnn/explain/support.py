@@ -1,0 +1,95 @@
+"""Whether a text supports each sentence of a summary."""
+
+import math
+import threading
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
+
+from hf_hiergnn.explain.matching import Matcher
+from hf_hiergnn.fast.precision import plain_path
+from hf_hiergnn.sentences.outline import parse
+from hf_hiergnn.sentences.vocabulary import Vocabulary
+
+ENTAILMENT_MODEL = (
+    "cross-encoder/nli-deberta-v3-small",
+    "fa2804872c3b4bd748f38c0185cc85775361e735",
+)
+# A logistic regression on people's judgements of machine-written sentences, and its best threshold.
+_BIAS, _ENTAILMENT, _KNOWN_WORDS, _KNOWN_PAIRS, _MISSING = -4.0, 0.2, 2.0, 3.0, -1.0
+_THRESHOLD = 0.5
+_MOST_TOKENS = 512
+_LOADING = threading.Lock()
+
+
+class Signs(NamedTuple):
+    entailment: float  # log odds
+    known_words: float
+    known_pairs: float
+    missing: bool
+
+    def support(self) -> float:
+        weights = (_ENTAILMENT, _KNOWN_WORDS, _KNOWN_PAIRS, _MISSING)
+        return 1 / (1 + math.exp(-_BIAS - sum(map(float.__mul__, weights, map(float, self)))))
+
+
+def check_support(text: str, summary: str) -> list[dict[str, Any]]:
+    """One dict for each sentence of `summary`, whoever wrote it.
+
+    It holds the sentence's `text`, its `support` from 0 to 1, whether it counts as `supported`, its
+    `evidence` as `[start, end]` in the source, and in `missing` the names, numbers and quotations
+    that the source lacks. The first call downloads a model of 570 MB.
+    """
+    if not isinstance(text, str) or not isinstance(summary, str):
+        raise TypeError("check_support takes a text and a summary, both as strings.")
+    if not text.strip():
+        raise ValueError("The text is empty or blank, so it can support nothing.")
+    matcher, written = Matcher(parse(text)), parse(summary)
+    return [check(matcher, written.attributed(index)) for index in range(len(written.sentences))]
+
+
+def check(matcher: Matcher, sentence: str, evidence: list[int] | None = None) -> dict[str, Any]:
+    evidence, missing = evidence or matcher.evidence(sentence), matcher.missing(sentence)
+    if matcher.is_copy(sentence, evidence):
+        support = 1.0
+    else:
+        support = signs_of(matcher, sentence, evidence).support() if evidence else 0.0
+    return {
+        "text": sentence,
+        "support": support,
+        "supported": support >= _THRESHOLD and not missing,
+        "evidence": [list(matcher.outline.span(index)) for index in evidence],
+        "missing": missing,
+    }
+
+
+def signs_of(matcher: Matcher, sentence: str, evidence: list[int]) -> Signs:
+    premise = " ".join(map(matcher.text, sorted(evidence)))
+    overlaps = matcher.overlaps(sentence, evidence)
+    return Signs(_entailment(premise, sentence), *overlaps, bool(matcher.missing(sentence)))
+
+
+@cache
+def _load(name: str, revision: str) -> tuple[PreTrainedModel, Vocabulary]:
+    model = AutoModelForSequenceClassification.from_pretrained(
+        name, revision=revision, dtype="float32"
+    )
+    vocabulary = Vocabulary(AutoTokenizer.from_pretrained(name, revision=revision))
+    vocabulary.backend.enable_truncation(_MOST_TOKENS)
+    return model, vocabulary
+
+
+def entailment_model() -> tuple[PreTrainedModel, Vocabulary]:
+    with _LOADING:
+        return _load(*ENTAILMENT_MODEL)
+
+
+@torch.no_grad()
+def _entailment(premise: str, sentence: str) -> float:
+    model, vocabulary = entailment_model()
+    with plain_path("float32", model.device):
+        logits = model(torch.tensor([vocabulary.backend.encode(premise, sentence).ids])).logits[0]
+    chance = logits.double().softmax(0)[model.config.label2id["entailment"]]
+    return chance.logit(eps=1e-6).item()

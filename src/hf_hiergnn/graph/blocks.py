@@ -1,0 +1,62 @@
+"""The matrix-tree inverse is cubic, so a long document's sentences are dealt into blocks."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+
+BLOCK_SENTENCES = 256
+_WHOLE_UP_TO, _MOST_SECTIONS = 128, 128
+
+Nodes = Float[Tensor, "batch sentences width"]
+Mask = Bool[Tensor, "batch sentences"]
+
+
+class Blocks(NamedTuple):
+    slots: Int[Tensor, "batch sentences"]  # in a grid of `number` by `size`; padding is past it
+    number: int
+    size: int
+
+    @classmethod
+    def even(cls, mask: Mask) -> "Blocks":
+        size = min(mask.shape[1], BLOCK_SENTENCES)
+        slots = torch.arange(mask.shape[1], device=mask.device).expand_as(mask)
+        return cls(slots, -(-mask.shape[1] // size), size)
+
+    @classmethod
+    def by_section(cls, mask: Mask, headings: Mask) -> "Blocks":
+        counts = (mask * torch.arange(1, mask.shape[1] + 1, device=mask.device)).amax(1).tolist()
+        rows = [_sizes(row[:count]) for row, count in zip(headings.tolist(), counts, strict=True)]
+        number, size = max(map(len, rows)), max(1, *map(max, rows))
+        slots = torch.full(mask.shape, number * size)
+        for row, sizes in zip(slots, rows, strict=True):
+            taken = (torch.arange(size) < torch.tensor(sizes)[:, None]).flatten().nonzero()
+            row[: len(taken)] = taken[:, 0]
+        return cls(slots.to(mask.device), number, size)
+
+    def deal(self, values: Nodes) -> Float[Tensor, "batch blocks size width"]:
+        grid = values.new_zeros(len(values), self.number * self.size + 1, values.shape[2])
+        grid = grid.scatter(1, self.slots[..., None].expand_as(values), values)
+        return grid[:, :-1].unflatten(1, (self.number, self.size))
+
+    def collect(self, grid: Float[Tensor, "batch blocks size width"]) -> Nodes:
+        flat = nn.functional.pad(grid.flatten(1, 2), (0, 0, 0, 1))
+        return flat.take_along_dim(self.slots[..., None], dim=1)
+
+
+def _sizes(headings: list[bool]) -> list[int]:
+    """A block for each section. Very short ones join the next, and very long ones are split."""
+    count = len(headings)
+    if count <= _WHOLE_UP_TO:
+        return [count]
+    edges = [0]
+    for at in range(1, count):
+        if headings[at] and not headings[at - 1] and at - edges[-1] >= count // _MOST_SECTIONS:
+            edges.append(at)
+    sizes = []
+    for start, end in pairwise([*edges, count]):
+        parts = -(-(end - start) // _WHOLE_UP_TO)
+        sizes += [(end - start + part) // parts for part in range(parts)]
+    return sizes

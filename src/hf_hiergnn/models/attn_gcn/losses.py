@@ -1,0 +1,36 @@
+"""AttnGCN's losses, each summed over a batch."""
+
+import torch
+from torch import Tensor, nn
+
+from hf_hiergnn.models.attn_gcn.features import pair_codes
+from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
+
+# Beside 1 for a sentence's label. A sentence has about 25 tokens.
+_CHANCE_WEIGHT, _RATE_WEIGHT = 0.06, 0.2
+
+
+def label_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    return nn.functional.binary_cross_entropy_with_logits(
+        logits, targets.to(logits.dtype), reduction="sum"
+    )
+
+
+def word_loss(logits: Tensor, ids: Tensor, summary: Tensor, as_rates: bool) -> Tensor:
+    """Of one document's tokens, each alone and with the next."""
+    summary = summary[summary != IGNORED_LABEL]
+    grams = [(ids, summary), (pair_codes(ids), pair_codes(summary)[:-1])]
+    if not as_rates:
+        return _CHANCE_WEIGHT * label_loss(
+            logits, torch.stack([torch.isin(*each) for each in grams], 1)
+        )
+    total = logits.new_zeros((), dtype=torch.float32)
+    for own_logits, (own, wanted) in zip(logits.float().T, grams, strict=True):
+        kinds, kind = torch.cat([own, wanted]).unique(return_inverse=True)
+        counts = torch.bincount(kind[len(own) :], minlength=len(kinds))
+        rates = own_logits.new_zeros(len(kinds)).index_add(0, kind[: len(own)], own_logits.exp())
+        # Poisson: at a logit of 0, a summary has the text's words in the text's proportions.
+        expected = rates * len(summary) / len(own)
+        total = total + (expected - counts * (rates > 0) * (expected + 1e-8).log()).sum()
+    return _RATE_WEIGHT * total

@@ -1,0 +1,1 @@
+"""Files with one document each, a file for each kind."""

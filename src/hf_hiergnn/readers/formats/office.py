@@ -1,0 +1,90 @@
+"""Word, OpenDocument, RTF and EPUB, by anydoc."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hf_hiergnn.errors import import_extra
+from hf_hiergnn.readers.formats import parts
+from hf_hiergnn.readers.opening import check_office_file
+
+_ZIPPED = (".docx", ".docm", ".odt", ".odp", ".epub")
+_PARTS_WITH_TEXT = re.compile(r"word/document\d*\.xml|ppt/(slides/slide|diagrams/data)\d+\.xml")
+
+
+def read_office(path: Path, encoding: str) -> parts.Text:
+    anydoc = import_extra("anydoc")
+    if zipped := path.suffix.lower() in _ZIPPED:
+        check_office_file(path)
+    try:
+        document = anydoc.to_document(path.read_bytes())
+    except anydoc.EncryptedError:
+        raise ValueError("The file is locked with a password. Save a copy without one.") from None
+    except anydoc.ConvertError as error:
+        raise ValueError(f"The file is damaged, or is not {path.suffix}: {error}") from None
+    writer = _Writer({note.id: str(number) for number, note in enumerate(document.notes, 1)})
+    notes = [
+        parts.footnote(writer.marks[note.id], " ".join(writer.blocks(note.blocks)))
+        for note in document.notes
+    ]
+    text = parts.joined([*writer.blocks(document.blocks), *notes])
+    return parts.checked(text, words_in(path) if zipped else 0)
+
+
+def words_in(path: Path) -> int:
+    """A rough count that no parser has had a hand in. Word stores each text box twice."""
+    with zipfile.ZipFile(path) as archive:
+        xml = b"".join(map(archive.read, filter(_PARTS_WITH_TEXT.fullmatch, archive.namelist())))
+    once = (each.rpartition(b"</mc:Fallback>")[2] for each in xml.split(b"<mc:Fallback"))
+    runs = re.findall(rb"<[wa]:t(?: [^<>]*)?>([^<]*)|</[wa]:p>", b"".join(once))
+    return len(b"".join(run or b" " for run in runs).split())
+
+
+class _Writer:
+    def __init__(self, marks: dict[str, str]) -> None:
+        self.marks = marks
+
+    def blocks(self, blocks: list[Any]) -> Iterator[str]:
+        for block in blocks:
+            if block.kind == "heading":
+                yield parts.heading(self._text(block.content), block.level)
+            elif block.kind == "paragraph":
+                yield "\n".join(map(parts.paragraph, self._text(block.content).split("\n"))).strip()
+            elif block.kind == "list":
+                yield from self._items(block.list)
+            elif block.kind == "table":
+                yield from self._table(block.table)
+            elif block.kind == "block_quote":
+                yield from self.blocks(block.blocks)
+            elif block.kind != "rule":
+                yield parts.code(block.text)
+
+    def _items(self, listing: Any) -> Iterator[str]:
+        for number, item in enumerate(listing.items, listing.start):
+            first, *rest = [*self.blocks(item.blocks), ""]
+            marker = item.marker_label or (f"{number}." if listing.marker == "decimal" else "-")
+            yield from [first if first.startswith(("#", "|")) else parts.item(first, marker), *rest]
+
+    def _table(self, table: Any) -> Iterator[str]:
+        rows = [
+            [parts.joined(self.blocks(slot.cell.blocks)) for slot in row if slot.cell]
+            for row in table.grid
+        ]
+        if table.kind == "layout":
+            yield from (cell for row in rows for cell in row)
+        else:
+            yield parts.table(rows)
+
+    def _text(self, inlines: list[Any]) -> str:
+        return "".join(map(self._inline, inlines))
+
+    def _inline(self, inline: Any) -> str:
+        if inline.kind == "link":
+            return self._text(inline.content)
+        if inline.kind == "note_ref":
+            return f"[^{self.marks.get(inline.note_id, '0')}]"
+        if inline.kind == "checkbox":
+            return "☒" if inline.checked else "☐"
+        return "\n" if inline.kind == "line_break" else inline.text or ""

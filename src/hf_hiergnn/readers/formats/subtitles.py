@@ -1,0 +1,43 @@
+"""Subtitles as running speech, by webvtt-py."""
+
+import html
+import io
+import re
+from pathlib import Path
+
+from hf_hiergnn.errors import import_extra
+from hf_hiergnn.readers.formats import parts
+from hf_hiergnn.readers.opening import read_text
+from hf_hiergnn.sentences.markup import SPEAKER
+
+_VOICE = re.compile(r"<v(?:\.[\w.-]+)? ([^>]+)>")
+_STYLE = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)\b[^>]*>|<\d[\d:.]+>|\{\\[^}]*\}")
+_NEW_VOICE = re.compile(r"(?:-|>>) ?")
+
+
+def read_subtitles(path: Path, encoding: str) -> parts.Text:
+    webvtt, ending = import_extra("webvtt"), path.suffix.lower()[1:]
+    text = read_text(path, encoding).strip()
+    try:
+        cues = webvtt.from_buffer(io.StringIO(text), format=ending)
+    except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
+        raise ValueError(f"The file is not valid .{ending}: {error}") from None
+    turns, speaker, shown = [""], None, None
+    for cue in cues:
+        for place, marked in enumerate(_VOICE.sub(r"\n\g<0>", cue.raw_text).strip().split("\n")):
+            line = html.unescape(_STYLE.sub("", marked)).strip()
+            # Rolling captions open each cue with the last line of the one before.
+            if not line or (line == shown and not place and len(cue.lines) > 1):
+                continue
+            shown = line
+            if (dash := _NEW_VOICE.match(line)) and not line[dash.end() : dash.end() + 1].isdigit():
+                line, speaker = line[dash.end() :], None
+                turns.append("")
+            if (named := SPEAKER.match(line)) and not _VOICE.search(marked):
+                line = line[named.end() :]
+            if (voice := _VOICE.search(marked) or named) and voice[1] != speaker:
+                turns.append(f"{html.unescape(speaker := voice[1])}:")
+            turns[-1] += f" {line}"
+    lost = text.count("-->") - len(cues)
+    warning = f"{lost} cues are empty or have a broken time, and were not read." * (lost > 0)
+    return parts.Text(parts.joined(map(parts.paragraph, turns)), warning or None)

@@ -1,0 +1,63 @@
+"""A training row's own labels for its sentences."""
+
+import json
+import re
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from hf_hiergnn.readers.document import Document
+from hf_hiergnn.sentences.text import split_sentences
+
+
+def with_labels(document: Document, text: Any, labels: Any) -> Document:
+    """The labelled sentences stand in for the summary."""
+    sentences = list(map(str, text)) if isinstance(text, list) else split_sentences(document.text)
+    marks = re.findall(r"[^\s,;'\[\]]+", "" if labels is None else str(labels))
+    if len(marks) != len(sentences) or not set(marks) <= {"0", "1"}:
+        return replace(
+            document,
+            error=f"Row {document.id} has {len(sentences)} sentences and {len(marks)} labels. It "
+            "needs a 0 or 1 for each. To use your own sentences, give the text as a list of them.",
+        )
+    summary = "\n".join(each for each, mark in zip(sentences, marks, strict=True) if mark == "1")
+    return replace(
+        document, summary=summary, sentences=sentences, sentence_labels=list(map(int, marks))
+    )
+
+
+def with_tree(document: Document, sentences: Any, parents: Any) -> Document:
+    """`document` holds its text untidied. With no summary, the root stands in for one."""
+    try:
+        spans, above = (json.loads(x) if isinstance(x, str) else x for x in (sentences, parents))
+        spans = _spans(spans, document.text)
+        above = [-1 if parent is None else int(parent) for parent in above]
+        ordered = all(one[0] < other[0] for one, other in pairwise(spans))
+        fits = all(-1 <= parent < len(spans) and parent != at for at, parent in enumerate(above))
+        if not (
+            ordered
+            and fits
+            and spans[-1][1] <= len(document.text)
+            and len(above) == len(spans)
+            and -1 in above
+        ):
+            raise ValueError
+    except (IndexError, TypeError, ValueError):
+        return replace(
+            document,
+            error=f"Row {document.id} needs `sentences`, as [start, end] in the text and in order, "
+            "and in `parents` the index of each one's parent, with null for the root.",
+        )
+    summary = document.summary or document.text[slice(*spans[above.index(-1)])]
+    return replace(document, summary=summary, starts=[start for start, _ in spans], parents=above)
+
+
+def _spans(sentences: list[Any], text: str) -> list[tuple[int, int]]:
+    """Each sentence is its offsets, or its text."""
+    spans, end = [], 0
+    for each in sentences:
+        if isinstance(each, str):
+            start = text.index(each, end)
+            each = start, start + len(each)
+        spans.append((int(each[0]), end := int(each[1])))
+    return spans

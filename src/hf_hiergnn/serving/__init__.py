@@ -1,0 +1,5 @@
+"""A model behind HTTP."""
+
+from hf_hiergnn.serving.endpoint import EndpointHandler
+
+__all__ = ["EndpointHandler"]

@@ -1,0 +1,78 @@
+"""One queue before the model, from which requests with the same options leave together."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from hf_hiergnn.errors import describe
+from hf_hiergnn.summarize.records import Result
+
+_SECONDS_TO_GATHER = 0.02
+
+
+class QueueFull(Exception):
+    pass
+
+
+class _Job(NamedTuple):
+    text: str
+    options: dict[str, Any]
+    answer: asyncio.Future[Result]
+
+
+class Batcher:
+    def __init__(
+        self, summarize: Callable[..., list[Result]], batch_size: int, queue_size: int
+    ) -> None:
+        self._summarize, self._batch_size, self._queue_size = summarize, batch_size, queue_size
+        self._jobs: list[_Job] = []
+        self._arrived = asyncio.Event()
+
+    @property
+    def room(self) -> int:
+        self._jobs = [job for job in self._jobs if not job.answer.cancelled()]
+        return self._queue_size - len(self._jobs)
+
+    def submit(self, texts: list[str], options: dict[str, Any]) -> asyncio.Future[list[Result]]:
+        """Cancel the future, and texts that still wait are dropped."""
+        if len(texts) > self.room:
+            raise QueueFull
+        jobs = [_Job(text, options, asyncio.get_running_loop().create_future()) for text in texts]
+        self._jobs += jobs
+        self._arrived.set()
+        return asyncio.gather(*(job.answer for job in jobs))
+
+    async def run(self) -> None:
+        with ThreadPoolExecutor(1) as thread:
+            while True:
+                await self._arrived.wait()
+                if len(self._jobs) < self._batch_size:
+                    await asyncio.sleep(_SECONDS_TO_GATHER)
+                if batch := self._next_batch():
+                    await self._answer(batch, thread)
+
+    def _next_batch(self) -> list[_Job]:
+        """The oldest text always goes."""
+        batch, rest = list[_Job](), list[_Job]()
+        for job in (each for each in self._jobs if not each.answer.cancelled()):
+            fits = not batch or (len(batch) < self._batch_size and job.options == batch[0].options)
+            (batch if fits else rest).append(job)
+        self._jobs = rest
+        if not rest:
+            self._arrived.clear()
+        return batch
+
+    async def _answer(self, batch: list[_Job], thread: ThreadPoolExecutor) -> None:
+        work = partial(
+            self._summarize, [job.text for job in batch], on_error="return", **batch[0].options
+        )
+        try:
+            results = await asyncio.get_running_loop().run_in_executor(thread, work)
+        except Exception as error:  # The options are at fault, and the batch shares them.
+            status = 400 if isinstance(error, ValueError) else 500
+            results = [{"error": describe(error), "status": status}] * len(batch)
+        for job, result in zip(batch, results, strict=True):
+            if not job.answer.cancelled():
+                job.answer.set_result(result)

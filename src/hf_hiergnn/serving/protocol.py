@@ -1,0 +1,75 @@
+"""The Hub's inference protocol, with parameters from a fixed list."""
+
+from typing import Any
+
+from hf_hiergnn.summarize.options import DECLARED, Declaration, Options
+from hf_hiergnn.summarize.texts import checked_text
+
+MOST_TEXTS = 64
+_PARAMETERS = DECLARED | {"clean_up_tokenization_spaces": Declaration(bool, "as in transformers")}
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
+_TRUNCATIONS = {"do_not_truncate": False} | dict.fromkeys(
+    ("longest_first", "only_first", "only_second"), True
+)
+
+
+def read_request(body: object) -> tuple[list[str], dict[str, Any]]:
+    """The texts and the pipeline's options. Anything else is a ValueError that names its cause."""
+    if not isinstance(body, dict) or "inputs" not in body:
+        raise ValueError('The body must be a JSON object, such as {"inputs": "A text."}.')
+    inputs = body["inputs"] if isinstance(body["inputs"], list) else [body["inputs"]]
+    if not 0 < len(inputs) <= MOST_TEXTS or not all(isinstance(each, str) for each in inputs):
+        raise ValueError(f"inputs must be a string, or a list of 1 to {MOST_TEXTS} strings.")
+    given = dict(_object(body, "parameters"))
+    for nested in ("generate_parameters", "generate_kwargs"):
+        given = _object(given, nested) | {name: given[name] for name in given if name != nested}
+    if isinstance(strategy := given.get("truncation"), str):
+        given["truncation"] = _TRUNCATIONS.get(strategy, strategy)
+    options = {
+        name: _checked(name, given[name]) for name in sorted(given) if given[name] is not None
+    }
+    Options.of(options)
+    return [checked_text(text, f"Text {index}") for index, text in enumerate(inputs)], options
+
+
+def _object(holder: dict[str, Any], name: str) -> dict[str, Any]:
+    if not isinstance(value := holder.get(name), dict | None):
+        raise ValueError(f"{name} must be a JSON object.")
+    return value or {}
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in _PARAMETERS:
+        raise ValueError(f"Unknown parameter {name[:40]!r}. There are {', '.join(_PARAMETERS)}.")
+    kind, _, least, most, *_ = _PARAMETERS[name]
+    if type(value) is not kind and (kind, type(value)) != (float, int):
+        raise ValueError(f"{name} must be of type {_JSON_TYPES[kind]}.")
+    if most is not None and not (least or 0) <= (len(value) if kind is str else value) <= most:
+        raise ValueError(
+            f"{name} must be from {least or 0} to {most}{' characters' * (kind is str)}."
+        )
+    return value
+
+
+def request_schema() -> dict[str, Any]:
+    """For the OpenAPI page."""
+    parameters = {}
+    for name, (kind, text, least, most, choices, *_) in _PARAMETERS.items():
+        bounds = {
+            "minimum": least,
+            "maxLength" if kind is str else "maximum": most,
+            "enum": choices,
+        }
+        stated = {key: value for key, value in bounds.items() if value is not None}
+        parameters[name] = {"type": _JSON_TYPES[kind], "description": text} | stated
+    text_type = {"type": "string"}
+    return {
+        "type": "object",
+        "required": ["inputs"],
+        "properties": {
+            "inputs": {
+                "anyOf": [text_type, {"type": "array", "items": text_type, "maxItems": MOST_TEXTS}]
+            },
+            "parameters": {"type": "object", "properties": parameters},
+        },
+    }

@@ -1,0 +1,1 @@
+"""What a model needs to save and load itself."""

@@ -1,0 +1,138 @@
+"""PEFT stores only the name of an adapter's base, so what rebuilds the graph goes beside it."""
+
+import copy
+import functools
+import inspect
+import json
+import re
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from safetensors import safe_open
+from safetensors.torch import save_file
+from transformers import PreTrainedModel
+from transformers.utils import (
+    ADAPTER_CONFIG_NAME,
+    ADAPTER_SAFE_WEIGHTS_NAME,
+    SAFE_WEIGHTS_NAME,
+    cached_file,
+)
+
+from hf_hiergnn.catalog import pinned_revision
+
+BASE_WEIGHTS_NAME = "base_graph.safetensors"
+_LORA_TARGETS = {
+    "hiergnn-bart": ["q_proj", "v_proj"],
+    "hiergnn-pointer": ["bridge", "word_scores"],
+    "attn-gcn": ["query", "value", "q_lin", "v_lin"],
+}
+_WRAPPER = re.compile(r"\.(base_layer|original_module)(?=\.)")
+_OF_THE_ADAPTER = re.compile(r"\.(lora_|modules_to_save\.)")
+
+
+class Adapter(NamedTuple):
+    base: str | None  # None for a model that was built in memory
+    base_weights: Path | None  # None where the adapter was saved without them
+    shapes: dict[str, list[int]]  # of its own tensors
+
+    @property
+    def holds_a_graph(self) -> bool:
+        return any(re.search(r"\.(graph|head\.gcn)\.", name) for name in self.shapes)
+
+    def base_options(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The revision and the folder that were asked for are the adapter's."""
+        pinned = pinned_revision(self.base or "") if self.base_weights else None
+        return options | {"revision": pinned or "main", "subfolder": ""}
+
+    def guessed_graph(self) -> dict[str, Any]:
+        """For an adapter that was saved alone. Its tensors show the graph's size, and no more."""
+        norms = [
+            shape
+            for name, shape in self.shapes.items()
+            if re.search(r"graph\.layers\.\d+\.norm\.weight", name)
+        ]
+        if not norms:
+            raise ValueError(
+                "This adapter was saved without its model's config. Build the model as you did to "
+                "train it, load the adapter with PeftModel.from_pretrained, and save it again."
+            )
+        warnings.warn(
+            "This adapter was saved without its model's config, so graph fields that its tensors "
+            "do not show get their defaults. Pass any that you had changed.",
+            stacklevel=1,
+        )
+        names = " ".join(self.shapes)
+        return {
+            "graph_layers": len(norms),
+            "graph_dim": norms[0][0],
+            "graph_steering": ".steering" in names,
+            "graph_fusion": ".graph.fusion." in names,
+            "graph_reasoning": "shared"
+            if norms[1:] and ".scorers.1." not in names
+            else "independent",
+        }
+
+
+def find_adapter(name: Any, **hub_options: Any) -> Adapter | None:
+    """A folder with a whole model in it is no adapter, whatever else it holds."""
+
+    def find(file: str) -> str | None:
+        quiet = ("missing_entries", "connection_errors", "gated_repo")
+        return cached_file(
+            name, file, **hub_options, **{f"_raise_exceptions_for_{each}": False for each in quiet}
+        )
+
+    if name is None or Path(name).is_file() or Path(name, SAFE_WEIGHTS_NAME).is_file():
+        return None
+    if (config := find(ADAPTER_CONFIG_NAME)) is None:
+        return None
+    shapes = {}
+    if tensors := find(ADAPTER_SAFE_WEIGHTS_NAME):
+        with safe_open(tensors, "pt") as file:
+            shapes = {key: file.get_slice(key).get_shape() for key in list(file.keys())}
+    base = json.loads(Path(config).read_text(encoding="utf-8")).get("base_model_name_or_path")
+    weights = find(BASE_WEIGHTS_NAME)
+    return Adapter(base or None, Path(weights) if weights else None, shapes)
+
+
+def save_beside_adapter(model: PreTrainedModel, folder: Path, state: dict[str, Any] | None) -> None:
+    """The graph as it is under the adapter, and the backbone too if that has no name."""
+    given = {name.removeprefix("base_model.model."): each for name, each in (state or {}).items()}
+    weights = {
+        _WRAPPER.sub("", name): given.get(name, each).detach().cpu().clone()
+        for name, each in model.state_dict().items()
+        if not _OF_THE_ADAPTER.search(name)
+        and not (model.name_or_path and model.is_backbone_weight(name))
+    }
+    save_file(weights, folder / BASE_WEIGHTS_NAME)
+    config = copy.deepcopy(model.config)
+    config.architectures = [type(model).__name__]
+    config.save_pretrained(folder)
+    if model.can_generate():
+        model.generation_config.save_pretrained(folder)
+
+
+def extend_peft() -> None:
+    """Runs once PEFT is imported. It has no hook for saving."""
+    import peft
+
+    peft.utils.TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING.update(_LORA_TARGETS)
+    save = peft.PeftModel.save_pretrained
+
+    @functools.wraps(save)
+    def save_pretrained(self: peft.PeftModel, *args: Any, **kwargs: Any) -> None:
+        save(self, *args, **kwargs)
+        given = inspect.signature(save).bind(self, *args, **kwargs).arguments
+        base, folder = self.get_base_model(), Path(given["save_directory"])
+        if hasattr(base, "is_backbone_weight") and given.get("is_main_process", True):
+            for config in [
+                *folder.glob(ADAPTER_CONFIG_NAME),
+                *(folder / name / ADAPTER_CONFIG_NAME for name in self.peft_config),
+            ]:
+                if config.exists():
+                    save_beside_adapter(
+                        base, config.parent, given.get("kwargs", {}).get("state_dict")
+                    )
+
+    peft.PeftModel.save_pretrained = save_pretrained  # type: ignore[method-assign]

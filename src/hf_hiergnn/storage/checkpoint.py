@@ -1,0 +1,174 @@
+"""Base classes that make a saved folder load with the installed package's code."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+from safetensors.torch import load_file
+from transformers import AutoConfig, GenerationConfig, PreTrainedConfig, PreTrainedModel
+from transformers import initialization as init
+
+from hf_hiergnn.catalog import BUNDLES, WEIGHTS_NAME, bundle_folder, is_bundled
+from hf_hiergnn.storage.adapters import Adapter, find_adapter, save_beside_adapter
+from hf_hiergnn.storage.starts import started
+
+FORMAT_VERSION = 1
+STUB_MODULE = "hf_hiergnn_stub"
+_HUB_OPTIONS = ("cache_dir", "local_files_only", "proxies", "revision", "subfolder", "token")
+
+# Inside `try`, the import is hidden from transformers' own check, whose advice to
+# "pip install hf_hiergnn" would fetch a stranger's package.
+_STUB = '''"""Points transformers at the installed hf_hiergnn package, which holds the code."""
+
+try:
+    from hf_hiergnn import {names}
+except ModuleNotFoundError as error:
+    if error.name != "hf_hiergnn":
+        raise
+    raise ImportError(
+        "This checkpoint needs the hf_hiergnn package. It is not on PyPI: clone the hf-hiergnn "
+        "repository and run `pip install .` in it."
+    ) from error
+'''
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("hf_hiergnn.")
+
+
+def hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in _HUB_OPTIONS if options.get(key) is not None}
+
+
+def _has_graph(name: str | None) -> bool:
+    return "hiergnn_format" in PreTrainedConfig.get_config_dict(name)[0]
+
+
+def _require_class(saved_as: str | None, loading: type) -> None:
+    if saved_as is not None and saved_as not in {base.__name__ for base in loading.__mro__}:
+        raise ValueError(
+            f"This checkpoint was saved by {saved_as}, and {loading.__name__} would load only a "
+            f"part of it. Load it with {saved_as}.from_pretrained."
+        )
+
+
+class CheckpointConfig(PreTrainedConfig):
+    """Writes `auto_map`, the stub and the format version, and checks the version on load."""
+
+    auto_classes: ClassVar[dict[str, str]] = {}
+
+    hiergnn_format: int = FORMAT_VERSION
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Do nothing: registered classes get a frozen copy of their source saved with them."""
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        version = config_dict.get("hiergnn_format", FORMAT_VERSION)
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format version {version}, and this hf_hiergnn reads up to "
+                f"version {FORMAT_VERSION}. Upgrade hf_hiergnn."
+            )
+        _require_class(config_dict.get("config_subclass"), cls)
+        return super().from_dict(config_dict, **kwargs)
+
+    def save_pretrained(
+        self, save_directory: str | os.PathLike[str], push_to_hub: bool = False, **kwargs: Any
+    ) -> None:
+        if _is_ours(type(self)):
+            self.auto_map = {
+                auto: f"{STUB_MODULE}.{name}" for auto, name in self.auto_classes.items()
+            }
+            Path(save_directory).mkdir(parents=True, exist_ok=True)
+            stub = _STUB.format(names=", ".join(sorted(set(self.auto_classes.values()))))
+            Path(save_directory, f"{STUB_MODULE}.py").write_text(stub, encoding="utf-8")
+        else:
+            self.__dict__.pop("auto_map", None)
+            self.config_subclass = type(self).__name__
+        super().save_pretrained(save_directory, push_to_hub=push_to_hub, **kwargs)
+
+
+class CheckpointModel(PreTrainedModel):
+    """Initialises what a checkpoint lacks, and refuses one that a subclass saved."""
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Do nothing, as in `CheckpointConfig`."""
+
+    @staticmethod
+    def is_backbone_weight(name: str) -> bool:
+        return True
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """It also takes a bundled name, a plain backbone and an adapter's folder."""
+        name, reports = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
+        options = hub_options(kwargs)
+        adapter = None if is_bundled(name) else find_adapter(name, **options)
+        model, report = cls.without_adapter(name, adapter, *args, **kwargs)
+        if adapter is not None:
+            model.load_adapter(str(name), adapter_kwargs=options)
+        return (model, report) if reports else model
+
+    @classmethod
+    def without_adapter(
+        cls, name: Any, adapter: Adapter | None, *args: Any, **kwargs: Any
+    ) -> tuple[PreTrainedModel, dict[str, Any]]:
+        weights, source = None, name
+        if is_bundled(name):
+            weights, source = bundle_folder(name) / WEIGHTS_NAME, BUNDLES[name].backbone
+            kwargs = cls._with_config_of(bundle_folder(name), kwargs)
+            kwargs["revision"] = BUNDLES[name].revision
+        elif adapter is not None:
+            weights, source = adapter.base_weights, adapter.base
+            if weights is not None:
+                kwargs = cls._with_config_of(name, kwargs)
+            elif adapter.holds_a_graph and not _has_graph(source):
+                kwargs = adapter.guessed_graph() | kwargs | {"config": None}
+            kwargs = adapter.base_options(kwargs)
+            kwargs.pop("adapter_kwargs", None)
+            if source is None and weights is not None:
+                kwargs["state_dict"] = load_file(weights)
+        load = super().from_pretrained
+        model, report = started(
+            lambda place: load(place, *args, **kwargs, output_loading_info=True), source, weights
+        )
+        _require_class((model.config.architectures or [None])[0], cls)
+        if weights is None:
+            model.finish_start(source, kwargs)
+        elif adapter is not None and model.can_generate():
+            model.generation_config = GenerationConfig.from_pretrained(weights.parent)
+        return model, report
+
+    @classmethod
+    def _with_config_of(cls, place: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(kwargs.get("config"), PreTrainedConfig):
+            return dict(kwargs)
+        config = AutoConfig.from_pretrained(place, **hub_options(kwargs))
+        if config.model_type != cls.config_class.model_type:
+            raise ValueError(f"This is a model of type {config.model_type}, not a {cls.__name__}.")
+        fields = {
+            name: value
+            for name, value in kwargs.items()
+            if name != "dtype" and hasattr(config, name)
+        }
+        config.update(fields)
+        return {name: kwargs[name] for name in kwargs.keys() - fields.keys()} | {"config": config}
+
+    def finish_start(self, name: Any, options: dict[str, Any]) -> None:
+        """For what a plain backbone's folder holds beside its weights."""
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(save_directory, *args, **kwargs)
+        if getattr(self, "_hf_peft_config_loaded", False) and kwargs.get("is_main_process", True):
+            save_beside_adapter(self, Path(save_directory), kwargs.get("state_dict"))
+
+    def _init_weights(self, module: Any) -> None:
+        # Values set in a constructor are lost on load, so modules state theirs in a method.
+        if hasattr(module, "initial_values"):
+            for name, value in module.initial_values().items():
+                init.copy_(getattr(module, name), value)
+        else:
+            super()._init_weights(module)

@@ -1,0 +1,76 @@
+"""Steering a ranking towards a question."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hf_hiergnn.sentences.words import content_stems
+from hf_hiergnn.summarize.ranking import Ranking, ranked
+
+UNTOUCHED = "The text does not touch on the query, so there is no summary."
+
+_ASKING = (
+    "summarize summarise summary describe explain tell give discuss discussion talk say said think "
+    "thought mention regarding concerning text document report paper article meeting please main"
+)
+# These were chosen on QMSum's validation meetings.
+_REACH_WORDS = 250
+_OWN_WEIGHT, _IMPORTANCE_POWER = 0.5, 0.1
+_LEAST_SHARE_OF_TERMS, _LEAST_LIKENESS = 0.5, 0.35
+_LEAST_SHARE_OF_BEST = 0.15
+
+
+def steered(ranking: Ranking, query: str, likeness_weight: float = 0.0) -> Ranking | None:
+    """None where the text does not touch on the query."""
+    outline = ranking.outline
+    terms = sorted(set(content_stems(query)) - set(content_stems(_ASKING)))
+    if not terms:
+        return ranking  # It asks for a summary, and of nothing in particular.
+    headings = [set(content_stems(each.heading or "")) for each in outline.sections]
+    stems = [
+        {*content_stems(outline.attributed(index)), *headings[outline.sentences[index].section]}
+        for index in outline.body
+    ]
+    has = np.array([[term in each for term in terms] for each in stems], dtype=float)
+    likeness = np.array(ranking.likeness or [0.0])
+    if has.any(0).mean() < _LEAST_SHARE_OF_TERMS and likeness.max() < _LEAST_LIKENESS:
+        return None
+
+    words = np.array([ranking.words(at) for at in range(len(stems))])
+    weights = has * np.log(1 + len(has) / (1 + has.sum(0))) ** 2
+    around = _scaled(np.sqrt(_smoothed(weights, words, _REACH_WORDS)) @ np.sqrt(weights.max(0)))
+    own = _scaled(weights.sum(1))
+    relevance = around**2
+    if ranking.likeness:
+        alike = _scaled((likeness - np.median(likeness)).clip(0))
+        nearby = _scaled(_smoothed((alike * words)[:, None], words, _REACH_WORDS)[:, 0])
+        relevance += likeness_weight * nearby**2
+        own = np.maximum(own, alike**2)
+    scores = _scaled(
+        relevance * (1 + _OWN_WEIGHT * own) * _scaled(np.array(ranking.scores)) ** _IMPORTANCE_POWER
+    )
+    distinct = ranked(outline, scores.tolist()).candidates
+    bearing = [at for at in distinct if scores[at] >= _LEAST_SHARE_OF_BEST]
+    return replace(
+        ranking,
+        scores=scores.tolist(),
+        candidates=bearing or distinct,
+        expectation=None,
+        rates=None,
+    )
+
+
+def _scaled(values: NDArray) -> NDArray:
+    return values / max(values.max(), 1e-9)
+
+
+def _smoothed(values: NDArray, words: NDArray, reach: float) -> NDArray:
+    """Each sentence gets the others' values, fading with the words between them."""
+    middles = np.cumsum(words) - words / 2
+    fading = np.exp(-np.diff(middles) / min(reach, words.sum() / 12))
+    forwards, backwards = values.copy(), values.copy()
+    for at, share in enumerate(fading):
+        forwards[at + 1] += share * forwards[at]
+        backwards[-at - 2] += fading[-at - 1] * backwards[-at - 1]
+    return forwards + backwards - values

@@ -1,0 +1,25 @@
+"""Letting one process prepare the data while the others wait, however long it takes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from torch import distributed
+from transformers import TrainingArguments
+
+_LONGEST_PREPARATION = timedelta(days=7)
+
+
+@contextmanager
+def first_process_first(arguments: TrainingArguments) -> Iterator[None]:
+    """The others then find its cache. Training's own group keeps its shorter timeout."""
+    if arguments.world_size == 1:
+        yield
+        return
+    group = distributed.new_group(backend="gloo", timeout=_LONGEST_PREPARATION)
+    if arguments.local_process_index > 0:
+        distributed.barrier(group)
+    yield
+    if arguments.local_process_index == 0:
+        distributed.barrier(group)
+    distributed.barrier(group)
