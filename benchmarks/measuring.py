@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import gzip
 import json
 import multiprocessing
 import platform
@@ -14,7 +15,7 @@ from typing import Any
 
 
 def read_rows(path: str, count: int | None = None) -> list[dict[str, Any]]:
-    with open(path, encoding="utf-8") as file:
+    with (gzip.open if path.endswith(".gz") else open)(path, "rt", encoding="utf-8") as file:
         return [json.loads(line) for line in islice(file, count)]
 
 

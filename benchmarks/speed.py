@@ -10,7 +10,9 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from measuring import cpu_name, own_process, peak_gigabytes, print_row, read_rows, timed
@@ -29,13 +31,7 @@ SYSTEMS = {
     "ours int8": True,
 }
 ARTICLE = Path(__file__).parents[1] / "examples/article.txt"
-STOCK_SCRIPT = f"""
-import sys, transformers
-tokenizer = transformers.AutoTokenizer.from_pretrained("{BACKBONE}")
-model = transformers.AutoModelForSeq2SeqLM.from_pretrained("{BACKBONE}")
-inputs = tokenizer(open(sys.argv[1]).read(), return_tensors="pt")
-print(tokenizer.decode(model.generate(**inputs)[0]))
-"""
+SHORT_TEXT = b"The harbour board met on Monday. It agreed to replace the old ferry next year."
 
 Summarize = Callable[[list[str]], list[str]]
 _loaded: list[Summarize] = []  # the one system of this process
@@ -135,11 +131,18 @@ def compare(rows: list[dict[str, Any]], systems: list[str], converted: str) -> N
 
 
 def compare_start_up() -> None:
-    commands = {"stock script": ["-c", STOCK_SCRIPT], "ours": ["-m", "hf_hiergnn", "summarize"]}
-    for name, command in commands.items():
-        whole = [sys.executable, *command, ARTICLE]
-        took, _ = timed(subprocess.run, whole, check=True, capture_output=True)
-        print(f"One article, start-up included, {name}: {took:.1f} s")
+    commands = {
+        "importing BART": ["-c", "from transformers import BartForConditionalGeneration"],
+        "summarizing two sentences": ["-m", "hf_hiergnn", "summarize", "-"],
+        "--help": ["-m", "hf_hiergnn", "summarize", "--help"],
+    }
+    run_quietly = partial(subprocess.run, input=SHORT_TEXT, check=True, capture_output=True)
+    rounds = [
+        [timed(run_quietly, [sys.executable, *each])[0] for each in commands.values()]
+        for _ in range(3)
+    ]
+    for name, seconds in zip(commands, zip(*rounds, strict=True), strict=True):
+        print(f"{name}: {median(seconds):.2f} s")
 
 
 def main() -> None:

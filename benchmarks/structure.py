@@ -10,7 +10,6 @@ from bisect import bisect_right
 
 import torch
 from measuring import load_pipeline, read_rows
-from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.graph.best_tree import best_parents
 from hf_hiergnn.sentences.text import sentence_spans
@@ -47,8 +46,7 @@ def main() -> None:
         # The tree is built over the annotated sentences, so that parents can be compared.
         given = [max(bisect_right(true, end - 1) - 1, 0) for _, end in offsets[:-1]]
         given_ids = torch.tensor([[*given, given[-1]]])
-        states = BaseModelOutput(runner.encode(*inputs).last_hidden_state)
-        graph = encoder.add_graph(states, *inputs, given_ids)
+        graph = runner.encode(*inputs, sentence_ids=given_ids)
         parents["true"] += row["parents"]
         parents["tree"] += best_parents(graph.trees[-1], len(true))
         parents["previous sentence"] += [None, *range(len(true) - 1)]

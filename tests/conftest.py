@@ -28,6 +28,7 @@ def folders(tmp_path_factory):
     """A saved tiny model of each family, and of each plain backbone."""
     root = tmp_path_factory.mktemp("models")
     parts = {name: build() for name, build in tiny.FAMILIES.items()}
+    parts["documents"] = tiny.documents_gcn()
     parts["stock-bart"] = tiny.stock_bart(), tiny.bart_tokenizer()
     parts["stock-bert"] = BertModel(tiny.bert_config()), tiny.bert_tokenizer()
     return {name: str(tiny.save(root / name, *each)) for name, each in parts.items()}
@@ -41,7 +42,7 @@ def tiny_bundles(folders, tmp_path_factory, monkeypatch):
     write_bundle = runpy.run_path(str(Path(__file__).parents[1] / "scripts/write_bundle.py"))
     for name in catalog.BUNDLES:
         family, backbone = ("bart", "stock-bart") if "bart" in name else ("attn-gcn", "stock-bert")
-        write_bundle["write_bundle"](name, folders[family])
+        write_bundle["write_bundle"](name, folders["documents" if "documents" in name else family])
         monkeypatch.setitem(catalog.BUNDLES, name, catalog.Bundle(folders[backbone], "main", ()))
 
 

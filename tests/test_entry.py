@@ -43,9 +43,10 @@ def test_another_library_may_be_the_one_that_imports_transformers():
 def test_help_and_mistakes_need_no_torch():
     statuses = {
         "--help": 0,
-        **{f"{name} --help": 0 for name in ("summarize", "explain", "evaluate", "export")},
+        **{f"{name} --help": 0 for name in ("summarize", "explain", "evaluate", "export", "serve")},
         "summarize examples/article.txt --num-beam 2": 2,
         "summarize missing.txt": 1,
+        "read examples/article.txt": 0,
         "evaluate --test-file missing.csv --output-dir runs": 1,
     }
     lines = run(sys.executable, "-c", WITHOUT_TORCH, *statuses)[0].splitlines()

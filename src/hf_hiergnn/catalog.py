@@ -15,10 +15,12 @@ _MINILM = ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95d
 DEFAULT_MODEL = "hiergnn-bart-cnn"
 BUNDLES = {
     DEFAULT_MODEL: Bundle(
-        "facebook/bart-large-cnn", "37f520fa929c961707657b28798b30c003dd100b", ("729a24bb3f49ee37",)
+        "facebook/bart-large-cnn",
+        "37f520fa929c961707657b28798b30c003dd100b",
+        ("729a24bb3f49ee37", "0f230ab9a3ac107c"),
     ),
     "attngcn-news": Bundle(*_MINILM, ("803035c664fdee15",)),
-    "attngcn-documents": Bundle(*_MINILM, ("x",)),
+    "attngcn-documents": Bundle(*_MINILM, ("7067156519de30a7",)),
 }
 BUNDLES_FOLDER = Path(__file__).parent / "checkpoints" / "bundles"
 WEIGHTS_NAME = "weights.safetensors"

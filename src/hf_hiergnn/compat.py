@@ -1,10 +1,12 @@
 """Every difference between the versions of transformers that we support."""
 
+import copy
 import functools
 import inspect
+import sys
 from typing import Any
 
-from transformers import pipelines
+from transformers import PreTrainedModel, pipelines
 from transformers.models.bart.modeling_bart import BartDecoder
 from transformers.utils import hub
 
@@ -38,7 +40,29 @@ def serve_bundled_names() -> None:
         return find_files(place, *args, **kwargs)
 
     hub.cached_files = cached_files
-    if resolve := getattr(pipelines, "resolve_revision", None):
-        pipelines.resolve_revision = lambda name, revision=None, **options: (
-            revision if is_bundled(name) else resolve(name, revision, **options)
-        )
+    if (resolve := vars(hub).get("resolve_revision")) is None:
+        return
+
+    def resolve_revision(name: Any, revision: str | None = None, **options: Any) -> str | None:
+        return revision if is_bundled(name) else resolve(name, revision, **options)
+
+    for name, module in list(sys.modules.items()):  # Each took its own reference as it loaded.
+        if name.startswith("transformers.") and vars(module).get("resolve_revision") is resolve:
+            vars(module)["resolve_revision"] = resolve_revision
+
+
+def captures_outputs(hook: object) -> bool:
+    """transformers leaves these on a model once it has been asked for attention or states."""
+    return "output_capturing" in getattr(hook, "__module__", "")
+
+
+def twin_of(model: PreTrainedModel) -> PreTrainedModel:
+    """It shares the model's tensors, and has none of those hooks, which cannot be pickled."""
+    twin = copy.deepcopy(
+        model, {id(each): each for each in (*model.parameters(), *model.buffers())}
+    )
+    for module in twin.modules():
+        vars(module).pop("_output_capturing_hooks_installed", None)
+        for key in [key for key, hook in module._forward_hooks.items() if captures_outputs(hook)]:
+            del module._forward_hooks[key]
+    return twin

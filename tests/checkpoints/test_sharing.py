@@ -2,12 +2,13 @@
 
 import json
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from huggingface_hub import ModelCard
-from support.hub_server import TOKEN, Hub
+from support.hub_server import TOKEN, Hub, card_faults
 from support.processes import run
 from support.stories import TEXTS
 from transformers import pipeline
@@ -27,6 +28,9 @@ for name, folder in zip(["bart", "pointer", "attn-gcn"], sys.argv[2:]):
     preprocessor.push_to_hub(f"me/stock-{name}")
     arguments = TrainingArguments(f"{sys.argv[1]}/{name}", hub_model_id=f"me/trainer-{name}")
     Trainer(model, arguments, processing_class=preprocessor).push_to_hub()
+assert main(["export", sys.argv[2], "--push-to-hub", "me/pointer", "--hub-private-repo"]) == 1
+for _ in range(2):
+    assert main(["export", folder, "--push-to-hub", "me/secret", "--hub-private-repo"]) == 0
 for name in ("refused", "broken"):
     assert main(["export", folder, "--push-to-hub", f"me/{name}"]) == 1
 """
@@ -51,6 +55,8 @@ def test_what_is_pushed_in_any_way_loads_in_a_new_process(hiergnn, folders, data
         client = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path / "home")}
         client |= {"HF_HUB_DISABLE_XET": "1", "HIERGNN_TRACEBACK": ""}
         _, err = run(sys.executable, "-c", PUSH, tmp_path, *map(folders.get, names), **client)
+        assert "me/pointer exists and is public" in err
+        assert hub.private == {"me/secret"}
         assert "upload to me/refused failed" in err
         assert "upload to me/broken failed" in err
         options = (
@@ -75,7 +81,8 @@ def test_an_export_has_a_card_with_its_scores_and_no_pickle(hiergnn, folders, da
     trained, shared = tmp_path / "run", tmp_path / "shared"
     options = ("--train-file", data["train"], "--max-steps", 1, "--output-dir", trained)
     hiergnn("train", "--model", folders["bart"], *options)
-    hiergnn("evaluate", "--model", trained, "--test-file", data["test"], "--output-dir", tmp_path)
+    test_file = shutil.copy(data["test"], tmp_path / "my test (2).jsonl")
+    hiergnn("evaluate", "--model", trained, "--test-file", test_file, "--output-dir", tmp_path)
     scores = ("--scores", tmp_path / "scores.json")
     hiergnn("export", trained / "checkpoint-1", "--output-dir", shared, *scores)
     assert {each.suffix for each in shared.iterdir()} == {
@@ -90,6 +97,8 @@ def test_an_export_has_a_card_with_its_scores_and_no_pickle(hiergnn, folders, da
     card = ModelCard.load(shared / "README.md")
     rouge1 = json.loads(scores[1].read_text())["rouge1"]
     assert card.data.eval_results[0].metric_value == round(rouge1, 2)
+    assert not card_faults(card.content)
+    assert shared.stat().st_mode == trained.stat().st_mode
     assert str(tmp_path.parent) not in card.content
     other = ("export", folders["pointer"], "--output-dir", shared)
     assert "scores of this model" in hiergnn(*other, *scores, status=1)[1]

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from rouge_score.rouge_scorer import RougeScorer
 from support import tiny
-from support.stories import TEXTS, read_rows, write_rows
-from transformers import EvalPrediction, pipeline
+from support.stories import TEXTS, read_rows, stories, write_rows
+from transformers import BertModel, EvalPrediction, Trainer, TrainingArguments, pipeline
 
 from hf_hiergnn.evaluation import Rouge, copy_statistics, fusion_statistics, rouge_metrics
 from hf_hiergnn.evaluation.baselines import lexrank
+from hf_hiergnn.evaluation.bertscore import BertScorer
 from hf_hiergnn.evaluation.bootstrap import paired_interval
 
 KINDS = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
@@ -113,3 +114,48 @@ def test_lexrank_is_the_stationary_distribution_of_the_damped_cosines():
     cosines = vectors @ vectors.T
     expected = np.linalg.solve(np.eye(4) - 0.85 * cosines / cosines.sum(0), np.full(4, 0.15 / 4))
     assert lexrank(sentences) == pytest.approx(expected, abs=1e-3)
+
+
+def test_extractive_training_is_scored_on_its_three_best_sentences(tmp_path):
+    (model, processor), rows = tiny.attn_gcn(), stories(5)
+    texts, summaries = ([row[name] for row in rows] for name in ("article", "summary"))
+    metrics = rouge_metrics(processor, sources=texts, references=summaries)
+    arguments = TrainingArguments(tmp_path, per_device_eval_batch_size=2, use_cpu=True)
+    trainer = Trainer(model, arguments, processor.collate, compute_metrics=metrics)
+    found = trainer.evaluate(list(map(processor, texts, summaries)))
+    chosen = [
+        each["summary_text"]
+        for each in pipeline("summarization", model, tokenizer=processor)(texts)
+    ]
+    assert {kind: found[f"eval_{kind}"] for kind in KINDS} == googles(chosen, summaries)
+    with pytest.raises(ValueError, match="sources="):
+        rouge_metrics(processor)
+
+
+def test_bertscore_fails_before_the_work_or_else_keeps_rouge(
+    hiergnn, folders, data, tmp_path, monkeypatch
+):
+    model = tiny.save(tmp_path / "bert", BertModel(tiny.bert_config()), tiny.bert_tokenizer())
+    settings = json.loads((model / "tokenizer_config.json").read_text())
+    (model / "tokenizer_config.json").write_text(
+        json.dumps(settings | {"model_max_length": 10**30})
+    )
+    command = (
+        "evaluate",
+        "--model",
+        folders["attn-gcn"],
+        "--test-file",
+        data["test"],
+        "--output-dir",
+        tmp_path / "out",
+    )
+    assert ":LAYER" in hiergnn(*command, "--bertscore", model, status=1)[1]
+    assert not (tmp_path / "out").exists()
+    hiergnn(*command, "--bertscore", f"{model}:1")
+    (tmp_path / "out/scores.json").unlink()
+    score = BertScorer.__call__
+    monkeypatch.setattr(
+        BertScorer, "__call__", lambda self, a, b: score(self, a, b) if len(a) == 1 else int("x")
+    )
+    hiergnn(*command, "--bertscore", f"{model}:1", status=1)
+    assert json.loads((tmp_path / "out/scores.json").read_text())["rouge1"] > 0

@@ -5,8 +5,11 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
-from support.stories import story
+from support.stories import report, story
 from transformers import pipeline
+
+from hf_hiergnn.explain.handout import Origin
+from hf_hiergnn.explain.page import render_page
 
 MARKUP = '<script>document.title = "run"</script> and <img src="x.png"> stay &amp; text.'
 TEXT = f"{story(0, 4)['article']}\n\n{MARKUP}"
@@ -64,3 +67,37 @@ def test_another_programs_file_is_not_overwritten(hiergnn, tmp_path):
     mine.write_text(TEXT)
     assert "did not write it" in hiergnn("explain", mine, "--output", mine, status=1)[1]
     assert mine.read_text() == TEXT
+
+
+def test_a_briefs_page_shows_its_outline_and_pages_and_its_tree_folds(
+    browser, hiergnn, folders, tmp_path
+):
+    (tmp_path / "a.txt").write_text(report(sections=6))
+    options = ("--model", folders["bart"], "--words", 60, "--output", tmp_path / "page.html")
+    hiergnn("explain", tmp_path / "a.txt", *options)
+    browser.get((tmp_path / "page.html").as_uri())
+
+    def texts(selector):
+        return [
+            each.get_attribute("textContent")
+            for each in browser.find_elements(By.CSS_SELECTOR, selector)
+        ]
+
+    assert [text.partition("× ")[2] for text in texts(".covered")][1:] == texts("#summary h3")
+    assert texts(".page") == [f"Page {number}" for number in range(1, 7)]
+    root, opened = browser.find_element(By.CLASS_NAME, "node"), len(texts(".node:not([hidden])"))
+    root.send_keys(Keys.ARROW_LEFT)
+    assert len(texts(".node:not([hidden])")) == 1 < opened
+    root.send_keys(Keys.ENTER, Keys.ARROW_DOWN)
+    assert len(texts(".node:not([hidden])")) == opened
+    assert browser.switch_to.active_element.get_attribute("aria-level") == "2"
+
+
+def test_a_doubtful_sentence_is_marked(browser, folders, tmp_path):
+    [result] = pipeline("summarization", folders["attn-gcn"])(TEXT, explain=True, verify=True)
+    result["sources"][1] |= {"supported": False, "missing": ["<b>Zed</b>"]}
+    (tmp_path / "page.html").write_text(render_page(TEXT, [Origin("a.txt", 0)], result))
+    browser.get((tmp_path / "page.html").as_uri())
+    assert [each.text for each in browser.find_elements(By.CLASS_NAME, "doubt")] == [
+        "Doubtful: the text lacks <b>Zed</b>"
+    ]

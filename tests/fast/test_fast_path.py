@@ -5,11 +5,13 @@ import torch
 from support import tiny
 from support.stories import story
 from torch.testing import assert_close
+from transformers import GenerationMixin
 
 from hf_hiergnn import SummarizationPipeline
-from hf_hiergnn.fast import kernels
+from hf_hiergnn.fast import encoding, engine, kernels
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.encoding import encode
+from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.weights import FastWeights
 
 TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]
@@ -29,6 +31,9 @@ OPTIONS = [
 ]
 
 
+own_code = GenerationMixin.generate
+
+
 @pytest.fixture
 def passes(monkeypatch):
     """Grows with each pass of the fast path. The model's own code would pass most tests too."""
@@ -43,7 +48,7 @@ def assert_writes_the_models_tokens(model, tokenizer, options, batch_size):
         TEXTS, batch_size=batch_size, return_tensors=True, **options
     )
     for text, result in zip(TEXTS, results, strict=True):
-        expected = model.generate(**tokenizer(text, return_tensors="pt"), **options)
+        expected = own_code(model, **tokenizer(text, return_tensors="pt"), **options)
         for ids, each in zip(expected, result if expected[1:].numel() else [result], strict=True):
             found = each["summary_token_ids"].tolist()
             assert found == ids[: len(found)].tolist()
@@ -56,6 +61,82 @@ def assert_writes_the_models_tokens(model, tokenizer, options, batch_size):
 def test_float32_writes_the_models_own_tokens(name, options, batch_size, passes):
     assert_writes_the_models_tokens(*MODELS[name](), options, batch_size)
     assert bool(passes) == options.get("use_cache", True)
+
+
+@pytest.fixture(autouse=True)
+def packs_at_once(monkeypatch):
+    """Tiny models and short summaries would otherwise never reach the kernels."""
+    monkeypatch.setattr(engine, "_STEPS_THAT_REPAY_PACKING", 0)
+    monkeypatch.setattr(kernels, "_SMALLEST_WORTHWHILE", 0)
+
+
+@pytest.mark.parametrize(
+    "options", [*OPTIONS, {"max_new_tokens": 9, "synced_gpus": False}], ids=str
+)
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_bare_generate_takes_the_fast_path_to_the_same_tokens(options, count, passes):
+    model, tokenizer = MODELS["steered"]()
+    model.final_logits_bias[0, tokenizer.eos_token_id] = 4
+    inputs = tokenizer(TEXTS[:count], padding=True, return_tensors="pt")
+    expected = own_code(model, **inputs, **options)
+    assert not passes
+    assert_close(model.generate(**inputs, **options, labels=inputs.input_ids), expected)
+    assert bool(passes) == options.get("use_cache", True)
+
+
+@pytest.mark.parametrize("case", ["left padding", "prompt", "details"])
+def test_a_bare_generate_leaves_other_calls_to_the_model(case, passes):
+    model, tokenizer = MODELS["steered"]()
+    side = "left" if case == "left padding" else "right"
+    inputs = dict(tokenizer(TEXTS, padding=True, padding_side=side, return_tensors="pt"))
+    inputs |= {"decoder_input_ids": torch.tensor([[2, 0, 300]] * 5)} if case == "prompt" else {}
+    output = model.generate(**inputs, return_dict_in_generate=case == "details")
+    assert_close(getattr(output, "sequences", output), own_code(model, **inputs))
+    assert not passes
+
+
+def test_a_forward_hook_is_heard():
+    model, tokenizer = MODELS["steered"]()
+    summarize, inputs = (
+        SummarizationPipeline(model, tokenizer),
+        tokenizer(TEXTS[0], return_tensors="pt"),
+    )
+    before = summarize(TEXTS[0], return_tensors=True)[0]["summary_token_ids"]
+    model.lm_head.register_forward_hook(lambda _, __, logits: -logits)
+    after = summarize(TEXTS[0], return_tensors=True)[0]["summary_token_ids"]
+    assert before.tolist() != after.tolist() == model.generate(**inputs)[0].tolist()
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "_expand_inputs_for_generation",
+        "_prepare_cache_for_generation",
+        "_check_early_stop_heuristic",
+    ],
+)
+def test_the_answer_is_the_same_where_generate_no_longer_calls_a_hook(monkeypatch, hook, passes):
+    monkeypatch.delattr(Request, hook)
+    assert_writes_the_models_tokens(*MODELS["steered"](), OPTIONS[1], 5)
+    assert passes
+
+
+def test_int8_does_without_fbgemm(monkeypatch):
+    works = kernels._works
+    monkeypatch.setattr(
+        kernels, "_works", lambda each: each is not kernels._fbgemm_int8 and works(each)
+    )
+    weight, rows = torch.randn(32, 64), torch.randn(4, 64)
+    linear = kernels.choose_kernel("int8", weight.device, True)(weight, torch.zeros(32))
+    assert (linear(rows) - rows @ weight.T).norm() < 0.03 * (rows @ weight.T).norm()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_explaining_encodes_the_text_once(monkeypatch, name):
+    calls, states = [], encoding.token_states
+    monkeypatch.setattr(encoding, "token_states", lambda *args: calls.append(1) or states(*args))
+    SummarizationPipeline(*MODELS[name]())(TEXTS, batch_size=5, explain=True)
+    assert len(calls) == 1
 
 
 def test_without_fast_kernels_the_answer_is_the_same(monkeypatch):
@@ -76,7 +157,7 @@ def test_a_repetitive_summary_takes_fewer_passes_than_steps(passes, beams):
     options = {"num_beams": beams, "no_repeat_ngram_size": 0}
     options |= {"min_length": last, "max_length": last}
     [result] = SummarizationPipeline(model, tokenizer)(TEXTS[0], return_tensors=True, **options)
-    expected = model.generate(**tokenizer(TEXTS[0], return_tensors="pt"), **options)
+    expected = own_code(model, **tokenizer(TEXTS[0], return_tensors="pt"), **options)
     assert_close(result["summary_token_ids"], expected[0])
     assert 0 < len(passes) < 0.75 * last
 
@@ -87,7 +168,7 @@ def test_sampling_draws_the_models_own_tokens(passes):
     torch.manual_seed(0)
     [result] = SummarizationPipeline(model, tokenizer)(TEXTS[0], return_tensors=True, **options)
     torch.manual_seed(0)
-    expected = model.generate(**tokenizer(TEXTS[0], return_tensors="pt"), **options)
+    expected = own_code(model, **tokenizer(TEXTS[0], return_tensors="pt"), **options)
     assert_close(result["summary_token_ids"], expected[0])
     assert passes
 

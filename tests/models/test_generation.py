@@ -1,11 +1,13 @@
 """`generate`, on both HierGNN families."""
 
+from functools import partial
+
 import pytest
 import torch
 from support import tiny
 from support.stories import TEXTS, stories
 from torch.testing import assert_close
-from transformers import DataCollatorForSeq2Seq, TextIteratorStreamer
+from transformers import DataCollatorForSeq2Seq, GenerationMixin, TextIteratorStreamer
 
 BUILDERS = {
     "bart": tiny.FAMILIES["bart"],
@@ -42,11 +44,11 @@ def parts(request):
 def test_cached_decoding_equals_uncached(parts, strategy):
     model, preprocessor = parts
     inputs = preprocessor(TEXTS[:3], padding=True, return_tensors="pt")
-    outputs = []
-    for use_cache in (True, False):
+    own_code, outputs = partial(GenerationMixin.generate, model), []
+    for generate, use_cache in ((model.generate, True), (own_code, True), (own_code, False)):
         torch.manual_seed(0)
-        outputs.append(model.generate(**inputs, **STRATEGIES[strategy], use_cache=use_cache))
-    assert_close(*outputs)
+        outputs.append(generate(**inputs, **STRATEGIES[strategy], use_cache=use_cache))
+    assert_close(outputs[:2], outputs[1:])
 
 
 def test_each_step_feeds_one_token_and_the_graph_runs_once(parts):

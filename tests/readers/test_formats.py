@@ -8,24 +8,21 @@ import zipfile
 from contextlib import closing
 
 import docx
+import pptx
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 from support.stories import story
 
+from hf_hiergnn import read_document as parsed
 from hf_hiergnn.jobs.inputs import read_documents
 from hf_hiergnn.readers import opening
-from hf_hiergnn.readers.document import Reading, tidy
-from hf_hiergnn.readers.formats import PARSERS
+from hf_hiergnn.readers.document import Reading
 from hf_hiergnn.readers.worker import Worker
 from hf_hiergnn.sentences.text import split_sentences
 
 TITLE, FIRST, SECOND = "The mill reopens", story(0, 8)["article"], story(1, 8)["article"]
 CLEAN = f"{TITLE}\n\n{FIRST}\n\n{SECOND}"
 WRAPPED = "\n\n".join(textwrap.fill(each, 70) for each in (TITLE, FIRST, SECOND))
-
-
-def parsed(path):
-    return tidy(PARSERS[path.suffix](path, "utf-8"))
 
 
 def read(path):
@@ -42,8 +39,8 @@ def test_text_forms_read_as_the_clean_one(tmp_path, content):
 
 def test_markdown_loses_its_markup(tmp_path):
     marked = WRAPPED.replace("mill", "[*mill*](mill.html)")
-    (tmp_path / "a.md").write_text(f"---\ntitle: x\n---\n# {marked}\n\n```\ncode\n```\n")
-    assert parsed(tmp_path / "a.md") == CLEAN
+    (tmp_path / "a.md").write_text(f"---\ntitle: x\n---\n# {marked}\n")
+    assert parsed(tmp_path / "a.md") == f"# {CLEAN}"
 
 
 def test_html_gives_the_article_without_menus(tmp_path):
@@ -52,16 +49,16 @@ def test_html_gives_the_article_without_menus(tmp_path):
         f"<article><h1>{TITLE}</h1><p>{FIRST}</p><p>{SECOND}</p></article>"
         "<footer>Cookies</footer><script>track()</script></body></html>"
     )
-    assert parsed(tmp_path / "a.html") == CLEAN
+    assert parsed(tmp_path / "a.html") == f"# {CLEAN}"
 
 
-def test_word_with_a_table(tmp_path):
+def test_word_with_a_table_that_only_lays_out_prose(tmp_path):
     document = docx.Document()
     document.add_heading(TITLE)
     document.add_paragraph(FIRST)
     document.add_table(1, 1).cell(0, 0).text = SECOND
     document.save(tmp_path / "a.docx")
-    assert parsed(tmp_path / "a.docx") == CLEAN
+    assert parsed(tmp_path / "a.docx") == f"# {CLEAN}"
 
 
 def test_a_two_column_report_gives_clean_sentences(tmp_path):
@@ -81,7 +78,7 @@ def test_a_two_column_report_gives_clean_sentences(tmp_path):
             canvas.drawString(60 + 255 * (at // 12), 720 - 12 * (at % 12), line)
         canvas.showPage()
     canvas.save()
-    assert split_sentences(parsed(tmp_path / "a.pdf")) == split_sentences(text)
+    assert split_sentences(parsed(tmp_path / "a.pdf").replace("\f", " ")) == split_sentences(text)
 
 
 def test_each_unreadable_file_in_a_folder_names_its_cause(tmp_path):
@@ -95,11 +92,15 @@ def test_each_unreadable_file_in_a_folder_names_its_cause(tmp_path):
     (tmp_path / "latin.txt").write_bytes("Café.".encode("cp1252"))
     (tmp_path / "old.doc").write_bytes(b"\xd0\xcf")
     (tmp_path / "broken.docx").write_bytes(b"no zip")
+    (tmp_path / "notes.tex").write_text("\\section{Mill}")
+    (tmp_path / "page.txt").write_text("<!DOCTYPE html><p>Mill</p>")
     causes = {
         "broken.docx": "damaged",
         "latin.txt": "--encoding",
         "locked.pdf": "password",
-        "old.doc": ".docx",
+        "old.doc": "damaged",
+        "notes.tex": ".tex",
+        "page.txt": "HTML",
         "photo.png": "binary",
         "scan.pdf": "scan",
     }
@@ -120,7 +121,8 @@ def test_size_limits(tmp_path, monkeypatch):
 
 
 def test_a_missing_library_says_how_to_install_it(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "docx", None)
+    monkeypatch.setitem(sys.modules, "anydoc", None)
+    (tmp_path / "a.docx").touch()
     with pytest.raises(ImportError, match=r"pip install .*documents"):
         parsed(tmp_path / "a.docx")
 
@@ -133,3 +135,90 @@ def test_a_parser_that_crashes_or_hangs_costs_one_document():
         worker._seconds = 0.1
         with pytest.raises(ValueError, match="took more than"):
             worker.call(time.sleep, 600)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (f"<div>\n{FIRST}\n</div>\n\n<p>{SECOND}</p>", f"{FIRST}\n\n{SECOND}"),
+        (f"---\n\n{FIRST}\n\n---\n\n{SECOND}", f"{FIRST}\n\n{SECOND}"),
+        ("Roads closed<br>Schools shut.", "Roads closed\n\nSchools shut."),
+        ("| a | b |\n|---|---|\n| 1 | 1 |", "| a | b |\n| 1 | 1 |"),
+        ("\\# of boats rose.", "\\# of boats rose."),
+    ],
+)
+def test_markdown_keeps_all_its_prose(tmp_path, content, expected):
+    (tmp_path / "a.MD").write_text(content)
+    assert parsed(tmp_path / "a.MD") == expected
+
+
+def test_html_in_two_containers_and_in_its_declared_charset(tmp_path):
+    halves = (
+        f'<div><div class="article-body"><p>{each}</p></div></div>'
+        for each in (FIRST, f"Café: £4. {SECOND}")
+    )
+    head = '<head><meta charset="windows-1252"></head>'
+    page = f"<html>{head}<body><article>{''.join(halves)}</article></body></html>"
+    (tmp_path / "a.html").write_bytes(page.encode("cp1252"))
+    assert parsed(tmp_path / "a.html") == f"{FIRST}\n\nCafé: £4. {SECOND}"
+
+
+def test_word_reads_insertions_and_controls_and_equal_cells(tmp_path):
+    document = docx.Document()
+    paragraph = document.add_paragraph("The board will ")
+    for xml in (
+        '<w:ins {} w:id="1" w:author="A"><w:r><w:t xml:space="preserve">not </w:t></w:r></w:ins>',
+        '<w:del {} w:id="2" w:author="A"><w:r><w:delText>soon </w:delText></w:r></w:del>',
+        "<w:sdt {}><w:sdtContent><w:r><w:t>close.</w:t></w:r></w:sdtContent></w:sdt>",
+    ):
+        paragraph._p.append(docx.oxml.parse_xml(xml.format(docx.oxml.ns.nsdecls("w"))))
+    for cell, text in zip(
+        document.add_table(1, 3).rows[0].cells, ["North", "40", "40"], strict=True
+    ):
+        cell.text = text
+    document.save(tmp_path / "a.docx")
+    assert parsed(tmp_path / "a.docx") == "The board will not close.\n\n| North | 40 | 40 |"
+
+
+def test_opendocument_keeps_its_headings(tmp_path):
+    names = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"'
+        for each in ("office", "text")
+    )
+    body = f'<text:h text:outline-level="2">{TITLE}</text:h><text:p>{FIRST}</text:p>'
+    with zipfile.ZipFile(tmp_path / "a.odt", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.text")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {names}><office:body><office:text>{body}"
+            "</office:text></office:body></office:document-content>",
+        )
+    assert parsed(tmp_path / "a.odt") == f"## {TITLE}\n\n{FIRST}"
+
+
+def test_a_slide_is_a_page(tmp_path):
+    deck = pptx.Presentation()
+    for title in ("Boats", "Tides"):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = title, f"{title} rose"
+    deck.save(tmp_path / "a.pptx")
+    assert parsed(tmp_path / "a.pptx") == "## Boats\n\n- Boats rose\n\n\f## Tides\n\n- Tides rose"
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "stop"), [("a.srt", "\ufeff", ","), ("a.vtt", "WEBVTT\n\n", ".")]
+)
+def test_subtitles_are_turns_with_their_speakers(tmp_path, name, head, stop):
+    lines = ["<v Ann>The mill <i>will</i>", "<v Ann>reopen.", "<v Bo>Good &amp; late."]
+    cues = (
+        f"{at}\n00:00:0{at}{stop}000 --> 00:00:0{at + 1}{stop}000\n{line}\n\n"
+        for at, line in enumerate(lines, 1)
+    )
+    (tmp_path / name).write_bytes((head + "".join(cues)).replace("\n", "\r\n").encode())
+    assert parsed(tmp_path / name) == "Ann: The mill will reopen.\n\nBo: Good & late."
+
+
+def test_the_read_command_prints_the_text(hiergnn, tmp_path):
+    (tmp_path / "a.md").write_text(f"# {WRAPPED}")
+    assert hiergnn("read", tmp_path / "a.md")[0] == f"# {CLEAN}\n"
+    assert "No such file" in hiergnn("read", tmp_path / "b.md", status=1)[1]

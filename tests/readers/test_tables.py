@@ -52,6 +52,11 @@ FORMS = {
     "list.json": json.dumps(RECORDS, indent=2),
     "wrapped.json": json.dumps({"data": RECORDS}),
     "lines.json": JSON_LINES,
+    "pandas.json": json.dumps(
+        {name: dict(enumerate(row[name] for row in RECORDS)) for name in ("id", "text")}
+    ),
+    "split.json": json.dumps({"columns": ["id", "text"], "index": [0, 1], "data": ROWS}),
+    "titled-text.csv": table(above=[("Text",)]),
 }
 
 
@@ -122,3 +127,44 @@ def test_a_broken_row_names_its_line_and_the_rest_is_read(tmp_path, name, conten
     broken, fine = documents(tmp_path / name, content)
     assert "Line 2" in broken.error
     assert fine.text == "Fine."
+
+
+def test_a_data_row_is_never_taken_for_the_header(tmp_path):
+    with pytest.raises(ValueError, match=r"'body'\. Name one with --text-column"):
+        read(tmp_path / "a.csv", "id,type,body\n1,article,Rain fell.\n2,video,Sun shone.\n")
+    indexed = ",type,text\n0,text,Rain fell.\n1,video,Sun shone.\n"
+    assert read(tmp_path / "a.csv", indexed) == [("1", "Rain fell."), ("2", "Sun shone.")]
+    lines = ["Rain fell.", "It has an image, text, and a table."]
+    assert [text for _, text in read(tmp_path / "a.csv", "\n".join(["text", *lines]))] == lines
+
+
+def test_an_open_quote_costs_its_own_row(tmp_path):
+    rows = documents(tmp_path / "a.csv", 'id,text\n1,"Stop now.\n2,Fine.\n3,"Yes, fine."\n')
+    assert "Line 2" in rows[0].error
+    assert [each.text for each in rows[1:]] == ["Fine.", "Yes, fine."]
+
+
+def test_a_tsv_cell_may_open_with_a_quotation(tmp_path):
+    assert read(tmp_path / "a.tsv", 'id\ttext\n1\t"We won," she said.\n') == [
+        ("1", '"We won," she said.')
+    ]
+
+
+@pytest.mark.parametrize(
+    "bad", [b'{"a": "b"}', b"[" * 99 + b"]" * 99, b"[" * 9999 + b"]" * 9999, b'"Caf\xe9"'], ids=len
+)
+def test_a_cell_that_is_no_text_fails_its_row_alone(tmp_path, bad):
+    rows = documents(tmp_path / "a.jsonl", b'{"text": ' + bad + b'}\n{"text": "Fine."}\n')
+    assert [(bool(each.error), each.text) for each in rows] == [(True, ""), (False, "Fine.")]
+
+
+def test_bytes_and_excels_escapes_are_decoded(tmp_path):
+    pq.write_table(pa.table({"text": ["Café.".encode()]}), tmp_path / "a.parquet")
+    book = openpyxl.Workbook()
+    book.active.append(["text"])
+    book.active.append(["It rained._x000D_\nIt cleared."])
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.parquet") + read(tmp_path / "a.xlsx") == [
+        ("1", "Café."),
+        ("1", "It rained. It cleared."),
+    ]

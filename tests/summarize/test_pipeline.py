@@ -7,8 +7,9 @@ import pytest
 import torch
 from support import tiny
 from support.stories import TEXTS, story
+from support.writing import saying
 from torch.testing import assert_close
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, LogitsProcessor, pipeline
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, pipeline
 from transformers.pipelines.pt_utils import KeyDataset
 
 from hf_hiergnn import SummarizationPipeline
@@ -20,22 +21,6 @@ TEXT = story(4, 7)["article"]
 @pytest.fixture(scope="module")
 def summarize(folders):
     return pipeline("summarization", folders["bart"])
-
-
-class Says(LogitsProcessor):
-    """Makes any model write a given text."""
-
-    def __init__(self, text):
-        self.ids = tiny.bart_tokenizer()(text).input_ids
-
-    def __call__(self, input_ids, scores):
-        forced = torch.full_like(scores, -torch.inf)
-        forced[:, self.ids[min(input_ids.shape[1], len(self.ids)) - 1]] = 0
-        return forced
-
-
-def saying(text):
-    return {"logits_processor": [Says(text)], "num_beams": 1, "min_length": 0}
 
 
 def written_by(model, text, **options):

@@ -3,11 +3,26 @@
 import base64
 import hashlib
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+from huggingface_hub import ModelCard
+
 TOKEN = "hf_made_up"
+
+
+def card_faults(card):
+    """A card names data sets and models by their ids."""
+    data = ModelCard(card).data
+    ids = [
+        *(data.datasets or []),
+        *(each.dataset_type for each in data.eval_results or []),
+        data.base_model or "none",
+    ]
+    is_id = re.compile(r"([\w-]+/)?[\w.-]+", re.ASCII).fullmatch
+    return [{"message": f"{each!r} is not a valid id"} for each in ids if not is_id(each)]
 
 
 class Hub(ThreadingHTTPServer):
@@ -15,7 +30,7 @@ class Hub(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.repos = {}
+        self.repos, self.private = {}, set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -41,7 +56,8 @@ class Handler(BaseHTTPRequestHandler):
         hub, parts = self.server, urlsplit(self.path).path.split("/")
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if parts[-1] == "validate-yaml":
-            return self.reply({})
+            faults = card_faults(json.loads(body)["content"])
+            return self.reply({"errors": faults}, 400) if faults else self.reply({})
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.reply({"error": "Invalid token"}, 401)
         if parts[-1] == "create":
@@ -49,6 +65,10 @@ class Handler(BaseHTTPRequestHandler):
             if asked["name"] == "refused":
                 return self.reply({"error": "You may not write here"}, 403)
             repo = f"{asked.get('organization') or 'me'}/{asked['name']}"
+            if repo not in hub.repos and (
+                asked.get("private") or asked.get("visibility") == "private"
+            ):
+                hub.private.add(repo)
             hub.repos.setdefault(repo, {})
             return self.reply({"url": f"{hub.url}/{repo}"})
         repo = "/".join(parts[3:5])
@@ -75,7 +95,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply([entry | {"path": name, "size": len(files[name])} for name in files])
         if is_api and parts[5:6] != ["tree"]:
             names = [{"rfilename": name} for name in files]
-            return self.reply({"id": repo, "sha": commit, "siblings": names})
+            return self.reply(
+                {"id": repo, "sha": commit, "siblings": names, "private": repo in hub.private}
+            )
         data = None if is_api else files.get("/".join(parts[5:]))
         if data is None:
             return self.reply({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)

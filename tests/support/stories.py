@@ -39,3 +39,19 @@ def write_rows(path, rows):
 
 def read_rows(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def report(sections=4, sentences=9):
+    """Markdown with a title, headings, pages, a table and references. No sentence recurs."""
+    parts = ["# The harbour's year"]
+    for section in range(sections):
+        first = 100 + section * sentences
+        deeds = [story(seed, 1)["article"] for seed in range(first, first + sentences)]
+        page = "\f" * (section > 0)
+        parts += [f"{page}## Part {'ABCDEFGHIJKLMNOPQRSTUVWXYZ'[section]}", " ".join(deeds)]
+    parts += [
+        "| Site | Boats |\n| North | 40 |",
+        "## References",
+        "Lee, A. Tides of the coast. 1999.",
+    ]
+    return "\n\n".join(parts)

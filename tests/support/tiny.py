@@ -102,6 +102,11 @@ def attn_gcn(**fields):
     )
 
 
+def documents_gcn(**fields):
+    layout = {"graph_layout": True, "word_rates": True, "position_dropout": 0.0}
+    return attn_gcn(word_dim=8, graph_pooling="sentence", graph_layer=1, **layout | fields)
+
+
 FAMILIES = {
     "bart": lambda: bart(graph_steering=True),
     "pointer": pointer,

@@ -6,6 +6,7 @@ import time
 import pytest
 from safetensors.torch import load_file
 from support.processes import HIERGNN, finish, free_port, run, start, two_processes
+from support.stories import stories, write_rows
 from torch.testing import assert_close
 
 
@@ -58,3 +59,34 @@ def test_a_killed_process_resumes_to_the_same_weights(hiergnn, folders, data, tm
     hiergnn(*command, tmp_path / "killed")
     ends = [load_file(tmp_path / name / "model.safetensors") for name in ("whole", "killed")]
     assert_close(*ends, atol=0, rtol=0)
+
+
+def test_an_experiment_with_no_validation_runs_on_two_processes(tmp_path):
+    rows = write_rows(
+        tmp_path / "a.jsonl",
+        [{"body": row["article"], "gist": row["summary"]} for row in stories(8)],
+    )
+    command = [
+        "experiment",
+        "training/xsum/hiergnn-pointer.yaml",
+        "--seeds",
+        1,
+        "--output-dir",
+        tmp_path,
+    ]
+    command += [
+        "--train-file",
+        rows,
+        "--test-file",
+        rows,
+        "--text-column",
+        "body",
+        "--summary-column",
+        "gist",
+    ]
+    command += "--max-steps 2 --embedding-dim 8 --hidden-size 4".split()
+    command += ["--sentence-filters", 2, "--max-length", 12]
+    command += "--use-cpu --ddp-backend gloo --preprocessing-num-workers 2".split()
+    run(*two_processes(), "-m", "hf_hiergnn", *command)
+    assert "hiergnn-pointer" in (tmp_path / "table.md").read_text()
+    assert len(list(tmp_path.glob("*/seed-1/checkpoint-2/rng_state_*.pth"))) == 2

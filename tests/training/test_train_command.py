@@ -5,12 +5,14 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support import tiny
-from support.stories import stories, story, write_rows
+from support.stories import report, stories, story, write_rows
 from torch.testing import assert_close
-from transformers import pipeline
+from transformers import T5Config, T5ForConditionalGeneration, pipeline
 
 from hf_hiergnn import AttnGCNForExtractiveSummarization as AttnGCN
 from hf_hiergnn import HierGNNBartForConditionalGeneration as HierGNNBart
+from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.training.bart import BartFamily
 
 
 def weights(folder):
@@ -178,3 +180,68 @@ def test_mistakes_are_refused_before_the_model_loads(
     (tmp_path / "a.jsonl").write_text(content)
     train("bart", "a", "--train-file", tmp_path / "a.jsonl", *options, status=1)
     assert cause in train.err
+
+
+def test_the_edge_loss_teaches_the_tree(train, tmp_path):
+    rows = []
+    for row in stories(24):
+        sentences = split_sentences(row["article"])
+        rows.append(
+            {
+                "text": row["article"],
+                "sentences": sentences,
+                "parents": [None, *range(len(sentences) - 1)],
+            }
+        )
+    options = ("--train-file", write_rows(tmp_path / "trees.jsonl", rows), "--edge-loss-weight", 1)
+    options += ("--graph-layout", "--graph-sparse", "false", "--graph-learning-rate", 0.005)
+    folder = train("stock-bart", "a", *options, "--max-steps", 40)
+    [result] = pipeline("summarization", str(folder))(story(99, 6)["article"], explain=True)
+    assert [each["parent"] for each in result["sentences"]] == [None, 0, 1, 2, 3, 4]
+    write_rows(tmp_path / "trees.jsonl", [rows[0] | {"parents": [None, 7, 0]}])
+    train("stock-bart", "b", *options, status=1)
+    assert "each one's parent" in train.err
+
+
+@pytest.mark.parametrize("cuts", [False, True])
+def test_a_long_text_is_trained_on_as_it_will_be_served(
+    train, folders, tmp_path, monkeypatch, cuts
+):
+    seen, collate = [], BartFamily.collate
+    monkeypatch.setattr(
+        BartFamily, "collate", lambda self, rows: seen.extend(rows) or collate(self, rows)
+    )
+    rows = write_rows(tmp_path / "long.jsonl", [{"text": report(), "summary": "A year ."}])
+    train("bart", "a", "--train-file", rows, "--truncation", cuts, "--attach-full-stops")
+    summarize = pipeline("summarization", folders["bart"])
+    served = summarize.preprocess(report()).parts[0].excerpt.ids
+    head = summarize.tokenizer(report(), truncation=True, max_length=tiny.POSITIONS).input_ids
+    assert seen[0]["input_ids"] == (head if cuts else served)
+    assert seen[0]["labels"] == summarize.tokenizer("A year.").input_ids
+
+
+def test_a_command_line_of_run_summarization_trains_a_stock_t5(hiergnn, data, tmp_path, caplog):
+    ids = {"vocab_size": 600, "pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 1}
+    config = T5Config(d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2, **ids)
+    start = tiny.save(tmp_path / "t5", T5ForConditionalGeneration(config), tiny.bart_tokenizer())
+    command = ["train", "--model_name_or_path", start, "--do_train", "--do_eval", "--do_predict"]
+    command += [
+        "--train_file",
+        data["train"],
+        "--validation_file",
+        data["test"],
+        "--test_file",
+        data["test"],
+    ]
+    command += ["--source_prefix", "the map: ", "--output_dir", tmp_path / "out", "--max_steps", 1]
+    command += "--overwrite_output_dir --predict_with_generate --val_max_target_length 6".split()
+    for seed in (1, 2):
+        hiergnn(*command, "--seed", seed)
+    assert "no sentence graph" in caplog.text
+    assert "Resuming" not in caplog.text
+    assert len((tmp_path / "out/generated_predictions.txt").read_text().split("\n")) == 6
+    assert "predict_rouge1" in json.loads((tmp_path / "out/predict_results.json").read_text())
+    assert (
+        pipeline("summarization", str(tmp_path / "out")).preprocess("A map.").parts[0].excerpt.text
+        == "the map: A map."
+    )

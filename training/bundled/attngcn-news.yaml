@@ -14,6 +14,7 @@ gcn_dim: 16
 readout_dim: 128
 word_dim: 48
 head_dropout: 0.4
+query_similarity: 1.0
 
 graph_learning_rate: 3.0e-3
 weight_decay: 0.05

@@ -52,9 +52,7 @@ def summarized(arguments: argparse.Namespace, reading: Reading) -> Summarized:
 def summarize_as_one(arguments: argparse.Namespace) -> int:
     output: Path | None = arguments.output
     if output is not None and output.suffix.lower() not in (".md", ".markdown"):
-        raise ValueError(
-            "--combine writes one brief, so name a .md file. With --explain and no --output, it prints JSON."
-        )
+        raise ValueError("--combine writes one brief, so name a .md file as the output.")
     if output is not None and output.exists() and output.stat().st_size and not is_handout(output):
         raise ValueError(f"{output} exists and this command did not write it. Name another output.")
     text, origins, result, status = summarized(arguments, reading_of(arguments))

@@ -12,7 +12,8 @@ from hf_hiergnn.sentences.outline import parse
 
 MARK = "<!-- Written by hiergnn summarize -->"
 _MARKUP = re.compile(
-    r"[\\`*\[\]<>|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#=+-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]"
+    r"[\\`*\[\]<>|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)"
+    r"|^[#=+-]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )"
 )
 
 

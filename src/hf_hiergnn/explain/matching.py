@@ -52,7 +52,9 @@ class Matcher:
 
     @cached_property
     def _numbers(self) -> set[str]:
-        return set(map(_value, _NUMBER.findall(self.outline.text)))
+        text = self.outline.text  # A tokenized text writes "15, 000".
+        closed_up = re.sub(r"(?<=\d[.,]) (?=\d)", "", text)
+        return set(map(_value, _NUMBER.findall(f"{text} {closed_up}")))
 
     def text(self, index: int) -> str:
         return self._texts[index]

@@ -1,12 +1,12 @@
 """Which source sentences matter, and which of them each summary sentence drew on."""
 
-from copy import deepcopy
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from hf_hiergnn.compat import twin_of
 from hf_hiergnn.fast.runner import Encoding, Runner
 from hf_hiergnn.graph.best_tree import best_parents
 from hf_hiergnn.graph.reasoning import importance
@@ -37,7 +37,15 @@ def tree_of(
     if not getattr(runner.model.config, "has_tree", False):
         return None
     whole, count = reader.whole(outline.text), len(outline.sentences)
-    numbers = sentence_numbers(whole.places, [each.start for each in outline.sentences])
+    # A heading's or an item's marker goes with it.
+    ends = [0, *(each.end for each in outline.sentences[:-1])]
+    gaps = (
+        outline.text[end : each.start] for end, each in zip(ends, outline.sentences, strict=True)
+    )
+    starts = [
+        each.start - len(gap.lstrip()) for each, gap in zip(outline.sentences, gaps, strict=True)
+    ]
+    numbers = sentence_numbers(whole.places, starts)
     numbers[-1] = count - 1  # The last sentence may have no token of its own.
     trees = runner.graph(whole.ids, numbers, known).trees or ()
     return importance(trees)[0, :count].tolist(), best_parents(trees[-1], count)
@@ -74,8 +82,7 @@ def attention_between_sentences(
 
 
 def _returning_attention(model: PreTrainedModel) -> PreTrainedModel:
-    """A twin that shares its tensors, since asking for attention leaves hooks on a model."""
-    twin = deepcopy(model, {id(each): each for each in (*model.parameters(), *model.buffers())})
+    twin = twin_of(model)
     if not getattr(model.config, "auto_classes", None):
         twin.set_attn_implementation("eager")  # A stock model on SDPA returns no weights.
     return twin

@@ -18,8 +18,8 @@ ENTAILMENT_MODEL = (
     "fa2804872c3b4bd748f38c0185cc85775361e735",
 )
 # A logistic regression on people's judgements of machine-written sentences, and its best threshold.
-_BIAS, _ENTAILMENT, _KNOWN_WORDS, _KNOWN_PAIRS, _MISSING = -4.0, 0.2, 2.0, 3.0, -1.0
-_THRESHOLD = 0.5
+_BIAS, _ENTAILMENT, _KNOWN_WORDS, _KNOWN_PAIRS, _MISSING = -0.38, 0.143, 0.31, 1.32, -0.34
+_THRESHOLD = 0.6
 _MOST_TOKENS = 512
 _LOADING = threading.Lock()
 

@@ -1,5 +1,6 @@
 """Decides when the fast path can stand in for a model, and keeps its weights current."""
 
+import os
 import threading
 from typing import Any
 
@@ -7,6 +8,8 @@ import torch
 from torch import nn
 from transformers import BartForConditionalGeneration, GenerationConfig, PreTrainedModel
 
+from hf_hiergnn.compat import captures_outputs
+from hf_hiergnn.fast.kernels import choose_kernel, uncopied
 from hf_hiergnn.fast.weights import FastWeights
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 
@@ -25,6 +28,7 @@ _NEED_THE_MODEL = (
     "prefill_chunk_size",
     "prompt_lookup_num_tokens",
 )
+_STEPS_THAT_REPAY_PACKING = 100
 _LOOP_ARGUMENTS = {
     "logits_processor",
     "prefix_allowed_tokens_fn",
@@ -39,6 +43,17 @@ def leaves_the_model_alone(config: GenerationConfig, arguments: dict[str, Any]) 
     return not reaches_in and config.use_cache is not False and arguments.keys() <= _LOOP_ARGUMENTS
 
 
+def is_plain(model: PreTrainedModel) -> bool:
+    """Not a subclass, and without adapters, quantized layers or hooks."""
+    hooked = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
+    return (
+        type(model) in (HierGNNBartForConditionalGeneration, BartForConditionalGeneration)
+        and model.dtype != torch.float64
+        and not hooked
+        and all(map(_is_unmodified, model.modules()))
+    )
+
+
 class FastEngine:
     """Packs the weights for each precision on first use, and again when the model changes."""
 
@@ -46,41 +61,42 @@ class FastEngine:
         self.model = model
         self._weights: dict[str, FastWeights] = {}
         self._state: list[Any] = []
-        self._paged_in = True
+        self._checkpoint: str | None = None
+        self._steps = 0
         self._lock = threading.Lock()
 
-    def read_checkpoint(self, precision: str, checkpoint: str) -> None:
+    def read_checkpoint(self, checkpoint: str) -> None:
         """Call this only for a model that has just been loaded from `checkpoint`."""
-        if self._is_plain():
-            self._paged_in = False
+        if is_plain(self.model):
+            self._checkpoint, self._written = checkpoint, _written(checkpoint)
             self._state = self._model_state()
-            self._weights[precision] = FastWeights(self.model, precision, checkpoint)
 
-    def weights(self, precision: str) -> FastWeights | None:
-        """None where the model needs its own code."""
-        if not self._is_plain():
-            return None
+    def weights(self, precision: str, steps: int) -> FastWeights:
+        """For a plain model, and at most that many steps of decoding."""
         with self._lock:
             if self._model_state() != self._state:
-                self._paged_in, self._weights = True, {}
+                self._checkpoint, self._weights = None, {}
                 self._state = self._model_state()
             if precision not in self._weights:
-                self._weights[precision] = FastWeights(self.model, precision)
+                self._steps += steps
+                exact = precision == "float32" and self.model.dtype == torch.float32
+                if (
+                    exact
+                    and _sources_need_no_copy(self.model)
+                    and self._steps < _STEPS_THAT_REPAY_PACKING
+                ):
+                    return FastWeights(self.model, precision, packs=False)
+                unchanged = self._checkpoint and _written(self._checkpoint) == self._written
+                self._weights[precision] = FastWeights(
+                    self.model, precision, self._checkpoint if unchanged else None
+                )
             return self._weights[precision]
-
-    def _is_plain(self) -> bool:
-        """Not a subclass, and without adapters, quantized layers or offloading hooks."""
-        return (
-            type(self.model) in (HierGNNBartForConditionalGeneration, BartForConditionalGeneration)
-            and self.model.dtype != torch.float64
-            and all(map(_is_unmodified, self.model.modules()))
-        )
 
     def _model_state(self) -> list[Any]:
         """Fused optimizers and `.data` change values without a new version, so sample those too."""
         tensors = [*self.model.parameters(), self.model.final_logits_bias]
         # A look at each tensor of a memory-mapped model would page much of it in.
-        sampled = tensors if self._paged_in else tensors[::16]
+        sampled = tensors[::16] if self._checkpoint else tensors
         samples = torch.cat([each.detach().flatten()[:4].float() for each in sampled])
         versions = [(each.data_ptr(), each.is_inference() or each._version) for each in tensors]
         return [versions, samples.view(torch.int32).tolist()]
@@ -90,4 +106,16 @@ def _is_unmodified(module: nn.Module) -> bool:
     known = type(module).__module__.startswith(("torch.nn.", "transformers.", "hf_hiergnn."))
     other_linear = isinstance(module, nn.Linear) and type(module.weight) is not nn.Parameter
     replaced = "forward" in vars(module)
-    return known and not other_linear and not replaced
+    hooked = module._forward_pre_hooks or not all(
+        map(captures_outputs, module._forward_hooks.values())
+    )
+    return known and not (other_linear or replaced or hooked)
+
+
+def _sources_need_no_copy(model: PreTrainedModel) -> bool:
+    """An encoding is then the same to the last bit, before packing and after."""
+    return choose_kernel("float32", model.device, few_rows=False) is uncopied
+
+
+def _written(file: str) -> int | None:
+    return os.stat(file).st_mtime_ns if os.path.exists(file) else None

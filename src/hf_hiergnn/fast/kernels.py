@@ -50,6 +50,11 @@ def _unpacked_float32(weight: Tensor, bias: Tensor) -> Linear:
     return lambda rows: multiply_in_place(rows, weight, bias)
 
 
+def uncopied(weight: Tensor, bias: Tensor) -> Linear:
+    """On the model's own tensors. With many rows, packing them would gain next to nothing."""
+    return (_unpacked_float32 if can_multiply_in_place(weight) else _plain_float32)(weight, bias)
+
+
 def can_multiply_in_place(weight: Tensor) -> bool:
     """A small product takes less time than oneDNN needs to set it up."""
     plain = type(weight) in (Tensor, torch.nn.Parameter) and weight.dtype == torch.float32
@@ -140,7 +145,7 @@ def _works(kernel: Kernel) -> bool:
         # torch says once that FBGEMM's int8 tensors are deprecated. oneDNN can take their place.
         with warnings.catch_warnings(action="ignore"):
             return torch.allclose(kernel(weight, bias)(rows), rows @ weight.T + bias, atol=0.1)
-    except (AttributeError, RuntimeError):
+    except (AttributeError, RuntimeError, TypeError):
         return False
 
 
@@ -154,12 +159,12 @@ def cpu_has_bfloat16() -> bool:
 def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kernel:
     """The fastest that works here. Where `precision` has none, float32 stands in."""
     if device.type != "cpu":
-        return _plain_float32 if precision == "float32" else _plain_bfloat16
+        return uncopied if precision == "float32" else _plain_bfloat16
     if precision == "bfloat16" and cpu_has_bfloat16():
         return _packed_bfloat16
     # With AVX2 alone, FBGEMM is the faster on many rows too.
     halves = few_rows or torch.backends.cpu.get_cpu_capability() == "AVX2"
-    fastest_first = [_halved_float32, _packed_float32] if halves else [_packed_float32]
+    fastest_first = [_halved_float32, _packed_float32] if halves else [uncopied]
     if precision == "int8":
         fastest_first[:0] = [_fbgemm_int8, _onednn_int8] if few_rows else [_onednn_int8]
     return next(filter(_works, fastest_first), _plain_float32)

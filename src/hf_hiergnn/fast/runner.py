@@ -10,9 +10,10 @@ from transformers import GenerationConfig, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.fast.encoding import encode
-from hf_hiergnn.fast.engine import FastEngine, leaves_the_model_alone
+from hf_hiergnn.fast.engine import FastEngine, is_plain, leaves_the_model_alone
 from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.precision import plain_path
+from hf_hiergnn.fast.weights import FastWeights
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.sentences.windows import padded
 
@@ -39,11 +40,18 @@ class Runner:
     def __init__(self, engine: FastEngine, precision: str) -> None:
         self.model: PreTrainedModel = engine.model
         self.precision = precision
-        self.weights = engine.weights(precision)
+        self._engine, self._is_plain = engine, is_plain(engine.model)
+        self._weights: FastWeights | None = None
+
+    def weights(self, steps: int = 0) -> FastWeights | None:
+        """None where the model needs its own code."""
+        if self._is_plain and (steps or self._weights is None):
+            self._weights = self._engine.weights(self.precision, steps)
+        return self._weights
 
     def own_code(self) -> AbstractContextManager[None]:
         """For the model's own `forward`, on what `encode` returned."""
-        return plain_path(self.precision if self.weights is None else "float32", self.model.device)
+        return plain_path("float32" if self._is_plain else self.precision, self.model.device)
 
     def batch(self, documents: list[list[int]]) -> tuple[Tensor, Tensor]:
         pieces = padded(list(map(torch.tensor, documents)), self.model.config.pad_token_id or 0)
@@ -51,8 +59,8 @@ class Runner:
 
     def encode(self, input_ids: Tensor, mask: Tensor, **given: Tensor) -> BaseModelOutput:
         encoder = self.model.get_encoder()
-        if self.weights is not None:
-            return encode(encoder, self.weights, input_ids, mask, **given)
+        if weights := self.weights():
+            return encode(encoder, weights, input_ids, mask, **given)
         with self.own_code():
             return encoder(input_ids=input_ids, attention_mask=mask, **given)
 
@@ -81,15 +89,16 @@ class Runner:
         """What `generate` returned, and the encoding where that is at hand or asked for."""
         input_ids, mask = self.batch(documents)
         inputs = {"generation_config": config, "attention_mask": mask, **arguments}
-        weights = self.weights if leaves_the_model_alone(config, arguments) else None
+        steps = config.max_length * len(documents)
+        weights = self.weights(steps) if leaves_the_model_alone(config, arguments) else None
         encoding = None
         if weights is not None or keeps_encoding:
             encoding = Encoding(input_ids, mask, self.encode(input_ids, mask))
             if "assistant_model" not in arguments:
                 inputs["encoder_outputs"] = copy(encoding.output)  # `generate` repeats it in place.
-        if weights is not None:
-            return Request(self.model, weights, config, input_ids).generate(
-                input_ids, **inputs
-            ), encoding
+        if weights is not None and encoding is not None:
+            request = Request(self.model, weights, config, input_ids, mask, encoding.output)
+            request.generation_config = config  # Nothing more of the model's applies.
+            return request.generate(input_ids, **inputs), encoding
         with plain_path(self.precision, input_ids.device):
             return self.model.generate(input_ids=input_ids, **inputs), encoding

@@ -12,7 +12,7 @@ from hf_hiergnn.summarize.brief import topics_of
 from hf_hiergnn.summarize.budget import Budget
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.summarize.query import steered
-from hf_hiergnn.summarize.ranking import GraphRanker, Ranking, Tokenized, ranked
+from hf_hiergnn.summarize.ranking import GraphRanker, Ranking, Tokenized
 from hf_hiergnn.summarize.rates import WordRates
 from hf_hiergnn.summarize.records import Draft, Line, Result, Source
 from hf_hiergnn.summarize.reporting import (
@@ -75,12 +75,13 @@ def _chosen(ranking: Ranking, options: Options) -> list[int]:
     if options.words:
         return Budget(ranking, options.words).spend()
     places, count = (
-        ranked(ranking.outline, ranking.scores).candidates,
+        list(range(len(ranking.scores))),
         options.num_sentences or _DEFAULT_SENTENCES,
     )
     if options.ratio is not None:
         count = max(1, int(options.ratio * len(ranking.scores) + 0.5))
-    if len(whole := [at for at in places if not is_fragment(ranking.text(at))]) >= count:
+    whole = [at for at in places if not is_fragment(ranking.text(at))]
+    if len(set(map(ranking.text, whole))) >= count:
         places = whole
     expects: Callable[[int], tuple[dict[object, float], int]] | None = ranking.expectation
     if ranking.rates is not None:

@@ -11,7 +11,6 @@ from hf_hiergnn.summarize.budget import LEANS_BACK, MOST_OVER, Budget
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.summarize.ranking import Ranking
 from hf_hiergnn.summarize.records import Draft, Line, Written
-from hf_hiergnn.summarize.selection import trigrams_of
 
 _CONNECTIVE = re.compile(
     r"(?:Additionally|Also|As a result|Consequently|Finally|First|For example|For instance|Further"
@@ -20,7 +19,8 @@ _CONNECTIVE = re.compile(
     r"|As (?:previously |we )?(?:noted|mentioned|discussed|stated)"
     r"(?: above| earlier| previously)?), (?=\w)"
 )
-_MOSTLY_SAID, _NEARLY = 0.5, 0.95
+_MARKED = re.compile(r"\b[A-Z\d]\w*")
+_MOSTLY_SAID, _NEARLY = 0.7, 0.97
 
 
 def mend(draft: Draft, options: Options) -> None:
@@ -91,12 +91,18 @@ def _lines(draft: Draft, written: Written, verifies: bool) -> Iterator[Line]:
 
 
 def _without_repeats(lines: list[Line]) -> list[Line]:
-    kept, said = [], set[tuple[str, ...]]()
+    """A line with a name or a number of its own is no repeat, however like another it is."""
+    kept, said = [], list[set[str]]()
     for line in lines:
-        own = trigrams_of(line.text)
-        if len(own & said) <= _MOSTLY_SAID * len(own):
+        own, marked = (
+            set(content_stems(line.text)),
+            set(content_stems(" ".join(_MARKED.findall(line.text)))),
+        )
+        if not any(
+            marked <= other and len(own & other) >= _MOSTLY_SAID * len(own) for other in said
+        ):
             kept.append(line)
-            said |= own
+            said.append(own)
     return sorted(kept, key=lambda line: line.sentences[0])
 
 

@@ -13,8 +13,8 @@ import torch
 from transformers import GenerationConfig, Pipeline, PreTrainedModel
 
 from hf_hiergnn.checkpoints.loading import Loaded, load
+from hf_hiergnn.compat import twin_of
 from hf_hiergnn.errors import describe
-from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.sentences.vocabulary import Preprocessor
 from hf_hiergnn.summarize.abstractive import AbstractiveSummarizer
@@ -82,8 +82,7 @@ class SummarizationPipeline(Pipeline):
 
         options = Options.of(self._forward_params)
         if isinstance(self._summarizer, AbstractiveSummarizer) and loaded.checkpoint is not None:
-            precision = resolve_precision(options.precision, model)
-            self._summarizer.engine.read_checkpoint(precision, loaded.checkpoint)
+            self._summarizer.engine.read_checkpoint(loaded.checkpoint)
         self._summarizer.request(options)  # Bad options fail here, not at first use.
 
     def _start(self) -> None:
@@ -98,7 +97,7 @@ class SummarizationPipeline(Pipeline):
     def __getstate__(self) -> dict[str, Any]:
         own = ("_summarizer", "_mode_lock", "_calls", "_training_modules", "_shown_configs")
         state = {name: value for name, value in vars(self).items() if name not in own}
-        return state | {"_forward_params": self._defaults()}
+        return state | {"model": twin_of(self.model), "_forward_params": self._defaults()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if os.getpid() != _FIRST_PROCESS:

@@ -27,7 +27,7 @@ def choose(
     count: int,
     expectation: Expectation | None = None,
 ) -> list[int]:
-    """Indices, in order. No two share a trigram, unless that would leave too few."""
+    """Indices, in order. No two share a trigram, unless that would leave too few. None repeats."""
     ranked = sorted(range(len(sentences)), key=lambda index: -scores[index])
     chosen: list[int] = []
     seen: set[tuple[str, ...]] = set()
@@ -38,8 +38,10 @@ def choose(
             chosen.append(index)
             seen |= trigrams
     if len(chosen) < count:
-        taken = set(chosen)
-        return sorted([*chosen, *(each for each in ranked if each not in taken)][:count])
+        firsts: dict[str, int] = {}
+        for index in [*chosen, *ranked]:
+            firsts.setdefault(" ".join(sentences[index].casefold().split()), index)
+        return sorted([*firsts.values()][:count])
     if expectation is None or count > _MOST_CHOSEN_AS_A_SET:
         return sorted(chosen)
     candidates = sorted({*chosen, *ranked[: count + _SPARE_CANDIDATES]})

@@ -14,9 +14,8 @@ def pair_codes(ids: Tensor) -> Tensor:
 
 
 def _count_and_first_place(values: Tensor) -> tuple[Tensor, Tensor]:
-    kinds, kind, counts = values.unique(return_inverse=True, return_counts=True)
-    places = torch.arange(len(values), device=values.device)
-    first = torch.full_like(kinds, len(values)).scatter_reduce(0, kind, places, "amin")
+    _, kind, counts = values.unique(return_inverse=True, return_counts=True)
+    first = kind.argsort(stable=True)[counts.cumsum(0) - counts]
     return counts[kind], first[kind]
 
 

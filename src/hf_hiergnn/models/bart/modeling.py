@@ -1,6 +1,8 @@
 """HierGNN-BART (Qiu and Cohen, 2022)."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -89,6 +91,8 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
     _supports_flash_attn = False
     _supports_flex_attn = False
     _can_compile_fullgraph = False
+    # The fast path builds on this package, so it is handed in when the models are registered.
+    _generate_fast: ClassVar[Callable[..., Tensor | None]] = lambda *_: None
 
     def __init__(self, config: HierGNNBartConfig) -> None:
         config.check_graph()
@@ -97,6 +101,11 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         self.final_logits_bias = nn.Buffer(torch.zeros(1, config.vocab_size))
         self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=False)
         self.post_init()
+
+    @wraps(BartForConditionalGeneration.generate)
+    def generate(self, inputs: Tensor | None = None, *args: Any, **kwargs: Any) -> Any:
+        sequences = None if args else self._generate_fast(inputs, kwargs)
+        return super().generate(inputs, *args, **kwargs) if sequences is None else sequences
 
     @can_return_tuple
     def forward(
@@ -125,7 +134,8 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
             output_graph: Also return the edge and root marginals.
             graph_size: Pad those to this many sentences, so that shards of a batch can be joined.
         """
-        if labels is not None:
+        # `DataParallel` cannot join its replicas' caches.
+        if labels is not None or getattr(self, "_is_replica", False):
             use_cache = False
         if decoder_input_ids is None and decoder_inputs_embeds is None:
             # Stock BART falls back on the source, which is right for mask filling alone.

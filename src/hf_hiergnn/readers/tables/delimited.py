@@ -20,7 +20,7 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[Record]:
 
     def rank(separator: str) -> tuple[bool, int, int]:
         if header := find_header(rows(separator), reading):
-            return True, -header.lines[0], len(header.cells)
+            return True, len(header.cells), -header.lines[0]
         return False, 0, filled(next(rows(separator), Row(range(0))).cells)
 
     # In a table of one column, a comma is part of the text.

@@ -1,0 +1,119 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.stories import report
+
+from hf_hiergnn.readers.document import tidy
+from hf_hiergnn.sentences.outline import parse
+from hf_hiergnn.sentences.text import split_sentences
+
+PROSE = "The old mill on the harbour wall will reopen in the spring of next year."
+
+
+def roles(text):
+    outline = parse(text)
+    return {outline[at]: each.role for at, each in enumerate(outline.sentences)}
+
+
+def test_a_sentence_knows_its_section_its_page_and_its_role():
+    outline = parse(report(sections=3, sentences=2))
+    found = [
+        (outline.sections[each.section].heading, each.page)
+        for each in outline.sentences
+        if each.role == "body"
+    ]
+    assert found == [("Part A", 1)] * 2 + [("Part B", 2)] * 2 + [("Part C", 3)] * 2
+    assert {each.role for each in outline.sentences} == {"heading", "body", "table", "reference"}
+
+
+@pytest.mark.parametrize(
+    ("part", "role"),
+    [
+        ("Figure 2: The wheel, seen from the quay.", "caption"),
+        ("Table 1 shows that the wheel is sound.", "body"),
+        ("Tides and currents . . . . . . . . 12", "contents"),
+        ("*****", "other"),
+        ("[^1]: Counted in May.", "footnote"),
+        ("[3] Lee, A. (1999) Tides", "reference"),
+        ("2.1 Methods and costs", "heading"),
+        ("SEC. 2. FINDINGS.", "heading"),
+        ("Note: the wheel is old.", "body"),
+        ("1. Buy flour\n2. Sell bread", "body"),
+        ("```\nx = 1\n```", "code"),
+    ],
+)
+def test_each_kind_of_part_gets_its_role(part, role):
+    found = roles(f"{PROSE}\n\n{part}\n\n{PROSE}")
+    assert found.pop(PROSE) == "body"
+    assert set(found.values()) == {role}
+
+
+def test_running_headers_and_page_numbers_are_no_body():
+    pages = [f"Harbour Trust, 2024\n{PROSE}\n{number}" for number in range(1, 4)]
+    assert {text for text, role in roles("\n\f".join(pages)).items() if role == "body"} == {PROSE}
+
+
+def test_a_sentence_goes_on_over_a_page_break():
+    outline = parse(tidy("The mill will\freopen soon. It rained.\fTerns nest."))
+    assert [outline.attributed(at) for at in outline.body] == [
+        "The mill will reopen soon.",
+        "It rained.",
+        "Terns nest.",
+    ]
+    assert [each.page for each in outline.sentences] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("text", ["# Only a title", "| a | b |", "*****"])
+def test_a_text_with_no_body_still_has_something_to_summarize(text):
+    assert parse(text).body == [0]
+
+
+def test_a_turns_sentences_keep_their_speaker_and_no_one_elses():
+    turns = [
+        "Ann: We sail. It is calm.",
+        "Mr. Bo Li (Dock, Ind.): No. It will blow.",
+        "Ann: Fine.",
+        "",
+        "They left.",
+    ]
+    outline = parse(tidy("\n".join(turns)))
+    assert [outline.attributed(at) for at in outline.body][1::2] == [
+        "Ann: It is calm.",
+        "Mr. Bo Li (Dock, Ind.): It will blow.",
+        "They left.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "first", ["It was built in 1932.[4]", "It lowers the pressure.12", "It fell.[2][3]"]
+)
+def test_a_footnote_mark_ends_the_sentence_before_it(first):
+    assert split_sentences(f"{first} Side effects are rare.") == [first, "Side effects are rare."]
+
+
+PIECES = [
+    "# ",
+    "| ",
+    "\n",
+    "\n\n",
+    "\f",
+    "Ann: ",
+    "Bo: ",
+    "- ",
+    "```",
+    "Mill",
+    " turns",
+    ". ",
+    "12",
+    "References",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_no_word_is_lost_by_tidying_or_by_parsing(text):
+    assert tidy(text).split() == text.split()
+    outline = parse(text)
+    spans = [each[:2] for each in outline.sentences]
+    assert spans == sorted(spans)
+    kept = "".join(text[start:end] for start, end in spans)
+    assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, text))

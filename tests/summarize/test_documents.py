@@ -1,0 +1,192 @@
+"""Structure, lengths in words, queries and briefs."""
+
+import math
+
+import pytest
+from support import tiny
+from support.stories import report, story
+from support.writing import Copies, saying
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, pipeline
+
+from hf_hiergnn import SummarizationPipeline
+from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.summarize.rates import WordRates
+
+REPORT = report()
+MILL = "Residents voted to spend 2.3 million pounds on the U.S. wheel. " + story(0, 5)["article"]
+
+
+@pytest.fixture(scope="module", params=["attn-gcn", "documents"])
+def extract(folders, request):
+    return pipeline("summarization", folders[request.param])
+
+
+@pytest.fixture(scope="module")
+def write(folders):
+    return pipeline("summarization", folders["bart"])
+
+
+def read_by(summarize, text, **options):
+    source = summarize.preprocess(text, **options)
+    return " ".join(part.excerpt.text for part in source.parts)
+
+
+def test_only_body_text_is_chosen_and_each_sentence_once(extract):
+    text = f"{REPORT}\n\n## Again\n\n{story(100, 1)['article']}"
+    [result] = extract(text, num_sentences=99, explain=True)
+    chosen = [each for each in result["sentences"] if each["selected"]]
+    assert {each["role"] for each in chosen} == {"body"}
+    assert len({each["text"] for each in chosen}) == len(chosen) == 36
+    assert all(text[each["start"] : each["end"]] == each["text"] for each in result["sentences"])
+    assert ("Part B", 2) in {(each["section"], each["page"]) for each in chosen}
+
+
+@pytest.mark.parametrize("text", [report(2, 2), REPORT], ids=["short", "long"])
+@pytest.mark.parametrize("truncation", [False, True])
+def test_the_decoder_reads_only_body_text_and_says_how_much(write, text, truncation):
+    read = read_by(write, text, truncation=truncation)
+    assert not any(mark in read for mark in ("#", "|", "Part", "Tides", "\f"))
+    [result] = write(text, truncation=truncation, explain=True)
+    assert result["tokens_read"] == min(len(tiny.bart_tokenizer()(read).input_ids), tiny.POSITIONS)
+    assert {
+        result["sentences"][at]["role"] for each in result["sources"] for at in each["sentences"]
+    } == {"body"}
+
+
+def test_a_model_whose_own_limit_holds_the_text_gets_all_of_it():
+    shape = {name: value for name, value in tiny.BART_SHAPE.items() if "position" not in name}
+    config = AutoConfig.for_model(
+        "led", vocab_size=600, attention_window=16, max_encoder_position_embeddings=4096, **shape
+    )
+    summarize = SummarizationPipeline(
+        AutoModelForSeq2SeqLM.from_config(config), tiny.bart_tokenizer()
+    )
+    text = story(0, 200)["article"]
+    assert read_by(summarize, text) == text
+    assert "tokens_read" not in summarize(text, max_length=4)[0]
+
+
+def test_the_bundled_graph_chooses_what_the_decoder_reads(tiny_bundles, write):
+    by_graph = read_by(pipeline("summarization"), REPORT)
+    assert set(split_sentences(by_graph)) <= set(split_sentences(REPORT))
+    assert by_graph != read_by(write, REPORT)
+
+
+@pytest.mark.parametrize("words", [7, 40, 150])
+def test_an_extract_keeps_within_15_percent_above_its_words(extract, words):
+    [result] = extract(REPORT, words=words)
+    assert 0.9 * words <= len(result["summary_text"].split()) <= 1.15 * words
+
+
+def test_where_no_sentence_fits_the_result_says_so(extract):
+    assert extract(REPORT, words=3) == [
+        {"summary_text": "", "warning": "No sentence fits in 3 words."}
+    ]
+
+
+def test_a_words_chance_is_poissons():
+    rates = WordRates([], [], {"mill": 0.02})
+    expected = 1 - sum(math.exp(-2) * 2**count / math.factorial(count) for count in range(3))
+    assert rates.chance("mill", 100, beyond=2) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["attn-gcn", "documents", "bart"])
+def test_a_query_steers_and_an_unrelated_one_gets_nothing(folders, name):
+    summarize = pipeline("summarization", folders[name])
+    fact = "The dredging of the channel will cost nine million pounds."
+    text = REPORT.replace("## Part C\n\n", f"## Part C\n\n{fact} ")
+    asked = {"query": "What will dredging cost?"}
+    if name == "bart":
+        assert fact in read_by(summarize, text, **asked)
+    else:
+        assert summarize(text, num_sentences=1, **asked) == [{"summary_text": fact}]
+    [result] = summarize(text, query="How do volcanoes erupt?", explain=True)
+    assert (result["summary_text"], result["sources"]) == ("", [])
+    assert "does not touch" in result["warning"]
+
+
+def test_a_meetings_sentences_keep_their_speaker(extract):
+    meeting = "Ann: Good morning to all. The dredging will cost a lot.\nBo: I see. Let us eat now."
+    [result] = extract(meeting, query="dredging", num_sentences=1)
+    assert result["summary_text"] == "Ann: The dredging will cost a lot."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [REPORT, " ".join(each for each in REPORT.split("\n\n")[2:-3:2])],
+    ids=["headings", "none"],
+)
+def test_a_brief_covers_its_text_in_sections(write, text):
+    [result] = write(text, words=120, explain=True)
+    assert 0.85 * 120 <= len(result["summary_text"].split()) <= 1.15 * 120
+    sections = result["sections"]
+    assert result["summary_text"] == "\n\n".join(each["summary_text"] for each in sections)
+    for section in sections:  # This model writes nonsense, so every sentence is a source's.
+        assert all(
+            each in text[section["start"] : section["end"]]
+            for each in split_sentences(section["summary_text"])
+        )
+    starts = [result["sentences"][each["sentences"][0]]["start"] for each in result["sources"]]
+    assert {3 * start // len(text) for start in starts} == {0, 1, 2}
+    assert (sections[0]["heading"] == "Part A") == (text is REPORT)
+
+
+@pytest.mark.parametrize(
+    ("edit", "stays"),
+    [
+        (lambda text: text.replace(" near the", " by the"), True),
+        (lambda text: text.replace(" near the", " with Zed near the"), False),
+        (lambda text: text.replace(" a ", " 12 "), False),
+        (lambda text: text.replace(" near the", ' "at the" near the'), False),
+    ],
+    ids=["reworded", "name", "number", "quotation"],
+)
+def test_in_a_brief_an_invention_gives_way_to_its_source(edit, stays):
+    model, tokenizer = tiny.bart()
+    model.generation_config.update(max_length=100, num_beams=1, no_repeat_ngram_size=0)
+    summarize = SummarizationPipeline(model, tokenizer)
+    passages = [part.excerpt.text for part in summarize.preprocess(REPORT, words=100).parts]
+    [result] = summarize(REPORT, words=100, logits_processor=[Copies(map(edit, passages))])
+    assert any(each not in REPORT for each in split_sentences(result["summary_text"])) == stays
+
+
+def test_a_brief_never_opens_a_sentence_with_a_stray_this(write):
+    text = REPORT.replace(
+        ". ", ". This made the violin maker laugh. However, nobody minded the old ladder. ", 1
+    )
+    [result] = write(text, words=60, query="violin maker laugh ladder minded")
+    sentences = split_sentences(result["summary_text"])
+    for last, sentence in zip(["", *sentences], sentences, strict=False):
+        assert not sentence.startswith(("This", "However")) or (
+            last and f"{last} {sentence}" in text
+        )
+
+
+@pytest.mark.parametrize("cut", ["spend 2.", "spend 2", "on the U."])
+def test_a_cut_leaves_no_half_number_or_abbreviation(write, cut):
+    start = MILL[: MILL.index(cut) + len(cut)]
+    limit = len(tiny.bart_tokenizer()(start).input_ids)
+    with pytest.warns(UserWarning, match="Not even one sentence"):
+        [result] = write(MILL, max_length=limit + 1, **saying(MILL))
+    assert result["summary_text"] == start.rpartition(" ")[0]
+
+
+def test_a_forced_length_warns_and_names_words(write):
+    with pytest.warns(UserWarning, match="use words"):
+        write("The library is closed on Monday.", min_length=30)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"words": 0},
+        {"words": 9, "max_length": 9},
+        {"words": 90, "return_tensors": True},
+        {"query": " "},
+        {"query": "a", "truncation": True},
+    ],
+    ids=str,
+)
+def test_options_that_do_not_combine_are_refused(write, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        write(REPORT, **options)
