@@ -2,7 +2,7 @@
 
 python benchmarks/questions.py meetings.jsonl
 
-Each row has `article` and `questions`, each with its `question` and its inclusive ranges of `lines`.
+Each row has `article` and `questions`, each with a `question` and inclusive ranges of `lines`.
 """
 
 import argparse

@@ -4,9 +4,11 @@ import csv
 import re
 import shlex
 import shutil
+import textwrap
 from pathlib import Path
 
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 from support.stories import stories
 
 ROOT = Path(__file__).parents[1]
@@ -38,10 +40,15 @@ def with_tiny_models(tiny_bundles, folders, tmp_path, monkeypatch):
             csv.writer(file).writerows(
                 [header, *([r["article"], r["summary"]] for r in stories(4))]
             )
+    canvas = Canvas(str(tmp_path / "report.pdf"))
+    for at, line in enumerate(textwrap.wrap((ROOT / "examples/article.txt").read_text(), 90)):
+        canvas.drawString(40, 800 - 14 * at, line)
+    canvas.save()
     monkeypatch.chdir(tmp_path)
     return lambda code: re.sub("|".join(map(re.escape, names)), lambda name: names[name[0]], code)
 
 
+@pytest.mark.pretrained  # The check's model is the real one.
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if BLOCK.search(each.read_text())], ids=lambda page: page.name
 )

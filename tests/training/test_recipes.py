@@ -3,6 +3,7 @@ import math
 from pathlib import Path
 
 import pytest
+from support.stories import stories, write_rows
 
 from hf_hiergnn.training.recipes import read_recipe
 
@@ -21,9 +22,14 @@ def test_each_recipe_trains_for_a_step(hiergnn, folders, data, tmp_path, recipe)
         "pointer": SMALL_POINTER,
         "attn-gcn": f"--model {folders['stock-bert']} --graph-layer 1",
     }[settings["architecture"]]
+    train_file = data["train"]
+    if settings.get("edge_loss_weight"):
+        tree = {"sentences": ["It rained.", "We left."], "parents": [None, 0]}
+        rows = [*stories(2), {"article": "It rained. We left.", "summary": "Rain."} | tree]
+        train_file = write_rows(tmp_path / "trees.jsonl", rows)
     hiergnn(
         *("train", recipe, *start.split(), "--output-dir", tmp_path),
-        *("--train-file", data["train"], "--validation-file", data["test"]),
+        *("--train-file", train_file, "--validation-file", data["test"]),
         *"--max-steps 1 --global-batch-size 2 --min-words 1 --fp16 false".split(),
     )
     assert math.isfinite(json.loads((tmp_path / "eval_results.json").read_text())["eval_loss"])

@@ -7,6 +7,7 @@ import numpy as np
 
 from hf_hiergnn.evaluation.tfidf import similarity_sums, tfidf_vectors
 from hf_hiergnn.sentences.oracle import greedy_oracle
+from hf_hiergnn.sentences.outline import parse
 from hf_hiergnn.sentences.text import split_sentences
 
 Baseline = Callable[[str, str], str]  # from a text and its reference
@@ -25,10 +26,15 @@ def lexrank(sentences: list[str]) -> list[float]:
     return ranks.tolist()
 
 
+def _body_words(text: str) -> list[str]:
+    outline = parse(text)
+    return [word for index in outline.body for word in outline[index].split()]
+
+
 def baseline(name: str) -> Baseline:
     """`lead`, `lexrank` or `oracle`, of 3 sentences or as in `lead-2`. `words-N` is the opening."""
     if opening := re.fullmatch(r"words-([1-9]\d*)", name.lower()):
-        return lambda text, _: " ".join(text.split()[: int(opening[1])])
+        return lambda text, _: " ".join(_body_words(text)[: int(opening[1])])
     match = re.fullmatch(r"(lead|lexrank|oracle)(?:-?([1-9]\d*))?", name.lower())
     if match is None:
         raise ValueError(f"Unknown baseline {name!r}. Use lead-N, lexrank-N, oracle-N or words-N.")
