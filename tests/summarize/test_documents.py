@@ -138,8 +138,9 @@ def test_a_brief_covers_its_text_in_sections(write, text):
         (lambda text: text.replace(" near the", " with Zed near the"), False),
         (lambda text: text.replace(" a ", " 12 "), False),
         (lambda text: text.replace(" near the", ' "at the" near the'), False),
+        (lambda text: text.replace(" near the", " not near the"), False),
     ],
-    ids=["reworded", "name", "number", "quotation"],
+    ids=["reworded", "name", "number", "quotation", "negation"],
 )
 def test_in_a_brief_an_invention_gives_way_to_its_source(edit, stays):
     model, tokenizer = tiny.bart()

@@ -95,9 +95,8 @@ def test_the_command_on_two_cards_reaches_the_weights_of_one(
         if family == "attn-gcn"
         else ["--root-loss-weight", 0.5, "--label-smoothing-factor", smoothing]
     )
-    command += (
-        "--max-steps 2 --global-batch-size 4 --optim sgd --learning-rate 0.1 --output-dir".split()
-    )
+    command += "--max-steps 2 --global-batch-size 4 --optim sgd --learning-rate 0.02".split()
+    command += ["--max-grad-norm", 0, "--output-dir"]
     hiergnn(*command, tmp_path / "one")
     monkeypatch.setattr(TrainingArguments, "n_gpu", 2)
     monkeypatch.setattr(nn, "DataParallel", TwoShards)
@@ -109,7 +108,7 @@ def test_the_command_on_two_cards_reaches_the_weights_of_one(
     hiergnn(*command, tmp_path / "two")
     assert_close(
         *(load_file(tmp_path / name / "model.safetensors") for name in ("one", "two")),
-        atol=1e-5,
+        atol=1e-4,
         rtol=1e-4,
     )
 

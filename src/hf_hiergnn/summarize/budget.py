@@ -19,8 +19,11 @@ _MOSTLY_SAID = 0.6
 
 # A sentence that opens so leans on the one before it.
 LEANS_BACK = re.compile(
-    r"(?:\w+, )?(?:this(?! (?:act|article|bill|paper|report|study|work)\b)|these|those|that|such"
-    r"|he|she|his|her|they|their|its|it(?! (?:is|was|\w+s) \w+ (?:to|that)\b)|both|the latter)\b",
+    r"(?:\w+, )?(?:that|he|she|his|her|they|their|its|both|the latter)\b"
+    r"|(?:\w+, )?it\b(?! (?:is|was|\w+s) \w+ (?:to|that)\b)"
+    r"|(?:\S+ ){0,4}(?:this|these|those|such)\b(?! (?:as|who|that|with|act|article|bill|paper"
+    r"|report|study|work|title|section|statement|testimony|year|week|month)\b)"
+    r"|.*\bthat (?:total|amount|time|year|date|figure|period)\b",
     re.IGNORECASE,
 )
 

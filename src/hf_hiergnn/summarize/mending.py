@@ -19,6 +19,7 @@ _CONNECTIVE = re.compile(
     r"|As (?:previously |we )?(?:noted|mentioned|discussed|stated)"
     r"(?: above| earlier| previously)?), (?=\w)"
 )
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|neither)\b|n['’]t\b", re.IGNORECASE)
 _MARKED = re.compile(r"\b[A-Z\d]\w*")
 _MOSTLY_SAID, _NEARLY = 0.7, 0.97
 
@@ -82,6 +83,8 @@ def _lines(draft: Draft, written: Written, verifies: bool) -> Iterator[Line]:
         line, speaker = Line(sentence, evidence), outline.sentences[evidence[0]].speaker
         # News has taught the decoder to add "officials say", whoever said it.
         invents = matcher.missing(sentence) or not known.issuperset(content_stems(sentence))
+        negated = [bool(_NEGATION.search(each)) for each in (sentence, matcher.text(evidence[0]))]
+        invents = invents or negated[0] != negated[1]
         unattributed = speaker is not None and not sentence.startswith(f"{speaker}:")
         broken = not ends_a_sentence(sentence) or sentence.count("(") != sentence.count(")")
         if verifies and not (invents or unattributed or broken):

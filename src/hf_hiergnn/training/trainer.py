@@ -73,9 +73,11 @@ class GraphTrainer(Seq2SeqTrainer):
         else:
             loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
 
+        counts_all = self.args.average_tokens_across_devices and num_items_in_batch is not None
+        if self.label_smoother is not None and counts_all and self.args.n_gpu > 1:
+            loss = loss.mean() / self.args.n_gpu  # It was scaled as a shard's, and is the whole's.
         step = Step(self.model, outputs, batch, {})
         if losses:
-            counts_all = self.args.average_tokens_across_devices and num_items_in_batch is not None
             total = sum(each(step) for each in losses) * torch.ones((), device=self.args.device)
             scale = self.accelerator.num_processes if counts_all else 1
             loss = loss + scale * per_label(total, batch["labels"], num_items_in_batch).mean()
