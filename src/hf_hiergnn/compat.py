@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import re
 import sys
 from typing import Any
 
@@ -10,13 +11,14 @@ from transformers import PreTrainedModel, pipelines
 from transformers.models.bart.modeling_bart import BartDecoder
 from transformers.utils import hub
 
-from hf_hiergnn.catalog import bundle_folder, is_bundled
+from hf_hiergnn.catalog import BUNDLES, bundle_folder, is_bundled
 
 # The name of the decoder's cache, as an argument and as an output field. The wrong one would
 # silently turn caching off.
 CACHE = (
     "cache" if "cache" in inspect.signature(BartDecoder.forward).parameters else "past_key_values"
 )
+_TOKENIZER_FILE = re.compile("token|vocab|merges")
 
 
 def pop_cache(kwargs: dict[str, Any]) -> Any:
@@ -35,9 +37,13 @@ def serve_bundled_names() -> None:
     find_files = hub.cached_files
 
     @functools.wraps(find_files)
-    def cached_files(path_or_repo_id: Any, *args: Any, **kwargs: Any) -> Any:
-        place = bundle_folder(path_or_repo_id) if is_bundled(path_or_repo_id) else path_or_repo_id
-        return find_files(place, *args, **kwargs)
+    def cached_files(path_or_repo_id: Any, filenames: list[str], *args: Any, **kwargs: Any) -> Any:
+        place = path_or_repo_id
+        if is_bundled(place) and _TOKENIZER_FILE.search(filenames[0]):
+            place, kwargs["revision"], _ = BUNDLES[place]
+        return find_files(
+            bundle_folder(place) if is_bundled(place) else place, filenames, *args, **kwargs
+        )
 
     hub.cached_files = cached_files
     if (resolve := vars(hub).get("resolve_revision")) is None:

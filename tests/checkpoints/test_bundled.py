@@ -47,3 +47,10 @@ def test_the_extractive_model_finds_the_news_behind_a_dull_opening():
     text = "\n\n".join([paragraphs[4], paragraphs[3], *paragraphs[5:], *paragraphs[1:3]])
     [result] = pipeline("summarization", load_bundled("attngcn-news")[0])(text)
     assert "will reopen its tidal mill" in result["summary_text"]
+
+
+@pytest.mark.pretrained
+def test_a_question_in_other_words_finds_its_passage():
+    extract = pipeline("summarization", "attngcn-documents", num_sentences=2)
+    assert "pounds" in extract(ARTICLE, query="What will it cost?")[0]["summary_text"]
+    assert extract(ARTICLE, query="How do volcanoes erupt?")[0]["summary_text"] == ""

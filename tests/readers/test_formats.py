@@ -214,7 +214,7 @@ def test_subtitles_are_turns_with_their_speakers(tmp_path, name, head, stop):
         f"{at}\n00:00:0{at}{stop}000 --> 00:00:0{at + 1}{stop}000\n{line}\n\n"
         for at, line in enumerate(lines, 1)
     )
-    (tmp_path / name).write_bytes((head + "".join(cues)).replace("\n", "\r\n").encode())
+    (tmp_path / name).write_bytes((head + "".join(cues)).replace("\n", " \r\n").encode())
     assert parsed(tmp_path / name) == "Ann: The mill will reopen.\n\nBo: Good & late."
 
 

@@ -3,7 +3,7 @@ import shutil
 import socket
 
 import pytest
-from transformers import pipeline
+from transformers import AutoModel, AutoTokenizer, pipeline
 
 import hf_hiergnn as hh
 
@@ -45,3 +45,10 @@ def test_a_plain_bart_gets_one_line_and_a_damaged_checkpoint_the_whole_table(
     model.save_pretrained(tmp_path, state_dict=weights)
     type(model).from_pretrained(tmp_path)
     assert "graph.fusion.weight" in caplog.text
+
+
+@pytest.mark.pretrained
+def test_the_auto_classes_take_a_bundled_name():
+    tokenizer = AutoTokenizer.from_pretrained("hiergnn-bart-cnn")
+    assert tokenizer("A map.") == AutoTokenizer.from_pretrained("facebook/bart-large-cnn")("A map.")
+    assert AutoModel.from_pretrained("attngcn-documents").config.word_rates

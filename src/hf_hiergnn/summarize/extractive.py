@@ -7,7 +7,7 @@ from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.sentences.outline import parse
-from hf_hiergnn.sentences.rules import is_fragment
+from hf_hiergnn.sentences.rules import ends_a_sentence, is_fragment
 from hf_hiergnn.summarize.brief import topics_of
 from hf_hiergnn.summarize.budget import Budget
 from hf_hiergnn.summarize.options import Options
@@ -80,7 +80,12 @@ def _chosen(ranking: Ranking, options: Options) -> list[int]:
     )
     if options.ratio is not None:
         count = max(1, int(options.ratio * len(ranking.scores) + 0.5))
-    whole = [at for at in places if not is_fragment(ranking.text(at))]
+    ended = [at for at in places if ends_a_sentence(ranking.text(at))]
+    whole = [
+        at
+        for at in (ended if 2 * len(ended) > len(places) else places)
+        if not is_fragment(ranking.text(at))
+    ]
     if len(set(map(ranking.text, whole))) >= count:
         places = whole
     expects: Callable[[int], tuple[dict[object, float], int]] | None = ranking.expectation

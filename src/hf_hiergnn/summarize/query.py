@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hf_hiergnn.sentences.words import content_stems
 from hf_hiergnn.summarize.ranking import Ranking, ranked
 
-UNTOUCHED = "The text does not touch on the query, so there is no summary."
+UNTOUCHED = "The text does not touch on the query, or not in words like its own."
 
 _ASKING = (
     "summarize summarise summary describe explain tell give discuss discussion talk say said think "
@@ -17,7 +17,9 @@ _ASKING = (
 # These were chosen on QMSum's validation meetings.
 _REACH_WORDS = 250
 _OWN_WEIGHT, _IMPORTANCE_POWER = 0.5, 0.1
-_LEAST_SHARE_OF_TERMS, _LEAST_LIKENESS = 0.5, 0.35
+_LEAST_SHARE_OF_TERMS = 0.5
+# The more sentences there are, the more like the query one of them is by chance.
+_LEAST_LIKENESS, _MORE_BY_CHANCE = 0.26, 0.013
 _LEAST_SHARE_OF_BEST = 0.15
 
 
@@ -34,7 +36,8 @@ def steered(ranking: Ranking, query: str, likeness_weight: float = 0.0) -> Ranki
     ]
     has = np.array([[term in each for term in terms] for each in stems], dtype=float)
     likeness = np.array(ranking.likeness or [0.0])
-    if has.any(0).mean() < _LEAST_SHARE_OF_TERMS and likeness.max() < _LEAST_LIKENESS:
+    least_likeness = _LEAST_LIKENESS + _MORE_BY_CHANCE * np.log(len(has))
+    if has.any(0).mean() < _LEAST_SHARE_OF_TERMS and likeness.max() < least_likeness:
         return None
 
     words = np.array([ranking.words(at) for at in range(len(stems))])

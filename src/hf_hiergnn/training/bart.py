@@ -59,6 +59,7 @@ class BartFamily(GenerativeFamily):
             examples, encode, self._tokens + self.backbone_fingerprint(), "Encoding"
         )
         vars(self).pop("_fast_weights", None)
+        self.model.to("cpu")  # Workers that prepare the next split cannot take it from a GPU.
         return side_by_side(examples, encoded)
 
     @cached_property

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -81,14 +82,20 @@ def cached_map(
     workers: int | None = None,
 ) -> datasets.Dataset:
     """Cached by `depends_on`, which must name the rows and all that `function` uses."""
+    forks = (workers or 1) > 1
     return rows.map(
-        function,
+        partial(_on_one_thread, function) if forks else function,
         remove_columns=rows.column_names,
         new_fingerprint=_key(title, depends_on),
         writer_batch_size=64,
-        num_proc=workers if workers and workers > 1 else None,
+        num_proc=workers if forks else None,
         desc=title,
     )
+
+
+def _on_one_thread(function: Callable[[Row], Row], row: Row) -> Row:
+    torch.set_num_threads(1)  # OpenMP's threads do not survive a fork, and it would hang.
+    return function(row)
 
 
 def side_by_side(*parts: datasets.Dataset) -> datasets.Dataset:

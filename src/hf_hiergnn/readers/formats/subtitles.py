@@ -17,7 +17,7 @@ _NEW_VOICE = re.compile(r"(?:-|>>) ?")
 
 def read_subtitles(path: Path, encoding: str) -> parts.Text:
     webvtt, ending = import_extra("webvtt"), path.suffix.lower()[1:]
-    text = read_text(path, encoding).strip()
+    text = "\n".join(map(str.strip, read_text(path, encoding).strip().split("\n")))
     try:
         cues = webvtt.from_buffer(io.StringIO(text), format=ending)
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:

@@ -30,5 +30,7 @@ class Hyphens:
         left, right = head.lower().rpartition("-")[2], tail.lower().partition("-")[0]
         if f"{left}-{right}" in self._words or left + right in self._words:
             return f"{left}-{right}" in self._words
+        if "-" in tail and right in ("and", "by", "in", "of", "on", "the", "to"):
+            return left in self._words
         both_are_words = min(len(left), len(right)) > 3 and {left, right} <= self._words
         return both_are_words or (left in _OPEN_COMPOUNDS and len(right) > 3)
