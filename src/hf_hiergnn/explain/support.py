@@ -17,9 +17,9 @@ ENTAILMENT_MODEL = (
     "cross-encoder/nli-deberta-v3-small",
     "fa2804872c3b4bd748f38c0185cc85775361e735",
 )
-# A logistic regression on people's judgements of machine-written sentences, and its best threshold.
-_BIAS, _ENTAILMENT, _KNOWN_WORDS, _KNOWN_PAIRS, _MISSING = -0.38, 0.143, 0.31, 1.32, -0.34
-_THRESHOLD = 0.6
+# A logistic regression on people's judgements, in which each source and each verdict count equally.
+_BIAS, _ENTAILMENT, _KNOWN_WORDS, _KNOWN_PAIRS, _MISSING = -2.41, 0.152, 1.32, 1.53, -1.08
+_THRESHOLD = 0.5
 _MOST_TOKENS = 512
 _LOADING = threading.Lock()
 

@@ -20,6 +20,7 @@ from transformers.utils import (
 )
 
 from hf_hiergnn.catalog import pinned_revision
+from hf_hiergnn.errors import import_extra
 
 BASE_WEIGHTS_NAME = "base_graph.safetensors"
 _LORA_TARGETS = {
@@ -94,6 +95,16 @@ def find_adapter(name: Any, **hub_options: Any) -> Adapter | None:
     base = json.loads(Path(config).read_text(encoding="utf-8")).get("base_model_name_or_path")
     weights = find(BASE_WEIGHTS_NAME)
     return Adapter(base or None, Path(weights) if weights else None, shapes)
+
+
+def attach(model: PreTrainedModel, name: str, hub_options: dict[str, Any]) -> None:
+    """Older versions of transformers skip the modules that an adapter holds whole."""
+    peft = import_extra("peft", "lora")
+    model.load_adapter(name, adapter_kwargs=dict(hub_options))
+    weights = peft.load_peft_weights(name, "cpu", **hub_options)
+    peft.set_peft_model_state_dict(
+        model, {key.removeprefix("base_model.model."): each for key, each in weights.items()}
+    )
 
 
 def save_beside_adapter(model: PreTrainedModel, folder: Path, state: dict[str, Any] | None) -> None:

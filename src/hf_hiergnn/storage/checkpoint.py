@@ -9,7 +9,7 @@ from transformers import AutoConfig, GenerationConfig, PreTrainedConfig, PreTrai
 from transformers import initialization as init
 
 from hf_hiergnn.catalog import BUNDLES, WEIGHTS_NAME, bundle_folder, is_bundled
-from hf_hiergnn.storage.adapters import Adapter, find_adapter, save_beside_adapter
+from hf_hiergnn.storage.adapters import Adapter, attach, find_adapter, save_beside_adapter
 from hf_hiergnn.storage.starts import started
 
 FORMAT_VERSION = 1
@@ -109,7 +109,7 @@ class CheckpointModel(PreTrainedModel):
         adapter = None if is_bundled(name) else find_adapter(name, **options)
         model, report = cls.without_adapter(name, adapter, *args, **kwargs)
         if adapter is not None:
-            model.load_adapter(str(name), adapter_kwargs=options)
+            attach(model, str(name), options)
         return (model, report) if reports else model
 
     @classmethod
