@@ -10,7 +10,7 @@ from transformers import initialization as init
 
 from hf_hiergnn.catalog import BUNDLES, WEIGHTS_NAME, bundle_folder, is_bundled
 from hf_hiergnn.storage.adapters import Adapter, attach, find_adapter, save_beside_adapter
-from hf_hiergnn.storage.starts import started
+from hf_hiergnn.storage.starts import pinned_options, started
 
 FORMAT_VERSION = 1
 STUB_MODULE = "hf_hiergnn_stub"
@@ -120,7 +120,7 @@ class CheckpointModel(PreTrainedModel):
         if is_bundled(name):
             weights, source = bundle_folder(name) / WEIGHTS_NAME, BUNDLES[name].backbone
             kwargs = cls._with_config_of(bundle_folder(name), kwargs)
-            kwargs["revision"] = BUNDLES[name].revision
+            kwargs |= pinned_options(BUNDLES[name], kwargs.get("cache_dir"))
         elif adapter is not None:
             weights, source = adapter.base_weights, adapter.base
             if weights is not None:

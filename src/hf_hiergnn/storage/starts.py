@@ -3,16 +3,33 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import try_to_load_from_cache
 from safetensors.torch import load_file
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from hf_hiergnn.catalog import Bundle
+
 Load = Callable[..., tuple[PreTrainedModel, dict[str, Any]]]  # `from_pretrained`, with its report
 
 logger = logging.getLogger(__name__)
+
+
+def pinned_options(bundle: Bundle, cache_dir: str | None) -> dict[str, Any]:
+    """A pinned commit cannot change, so once it is cached the Hub need not be asked."""
+    needed = ["config.json", "model.safetensors", "tokenizer.json"]
+    needed += ["generation_config.json"] * ("bart" in bundle.backbone)
+    find = partial(
+        try_to_load_from_cache, bundle.backbone, cache_dir=cache_dir, revision=bundle.revision
+    )
+    cached = not Path(bundle.backbone).is_dir() and all(
+        isinstance(find(filename=each), str) for each in needed
+    )
+    return {"revision": bundle.revision} | ({"local_files_only": True} if cached else {})
 
 
 def own_weights(model: PreTrainedModel) -> dict[str, Tensor]:

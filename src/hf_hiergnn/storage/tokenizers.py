@@ -7,13 +7,15 @@ from transformers import AutoTokenizer, PreTrainedTokenizerBase
 from hf_hiergnn.catalog import BUNDLES, is_bundled
 from hf_hiergnn.storage.adapters import find_adapter
 from hf_hiergnn.storage.checkpoint import hub_options
+from hf_hiergnn.storage.starts import pinned_options
 
 
 def load_tokenizer(name: str, **options: Any) -> PreTrainedTokenizerBase:
     """A bundled model has its backbone's, and an adapter with none of its own has its base's."""
     if is_bundled(name):
         return load_tokenizer(
-            BUNDLES[name].backbone, **options | {"revision": BUNDLES[name].revision}
+            BUNDLES[name].backbone,
+            **options | pinned_options(BUNDLES[name], options.get("cache_dir")),
         )
     try:
         return _own_tokenizer(name, options)
