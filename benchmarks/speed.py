@@ -102,30 +102,32 @@ def convert(folder: str) -> None:
     TransformersConverter(BACKBONE).convert(folder, force=True)
 
 
-def compare(rows: list[dict[str, Any]], systems: list[str], converted: str) -> None:
+def compare(rows: list[dict[str, Any]], systems: list[str], converted: str, alone: int) -> None:
     processes = {system: own_process() for system in systems}
     for system, process in processes.items():
         process.submit(load, system, converted).result()
-        if system != "stock float32":  # The others prepare kernels on first use.
+        if system.startswith(("ours", "fresh")):  # These pack their weights on first use.
             process.submit(run, [ARTICLE.read_text()]).result()
     seconds: dict[tuple[str, int], float] = defaultdict(float)
     summaries: dict[tuple[str, int], list[str]] = defaultdict(list)
     peaks = {}
     for size in (1, BATCH):
-        for first in range(0, len(rows), size):
+        count = min(alone, len(rows)) if size == 1 else len(rows)
+        for first in range(0, count, size):
             texts = [row["article"] for row in rows[first : first + size]]
             for system in (each for each in systems if size == 1 or SYSTEMS[each]):
                 took, written, peaks[system, size] = processes[system].submit(run, texts).result()
-                seconds[system, size] += took / len(rows)
+                seconds[system, size] += took / count
                 summaries[system, size] += written
     for process in processes.values():
         process.shutdown()
 
     from hf_hiergnn.evaluation import Rouge
 
+    references = [row["summary"] for row in rows]
     print_row("system", "batch", "s a document", "peak GB", "ROUGE-1", "same as the first")
     for key, written in summaries.items():
-        scores = Rouge().compute(predictions=written, references=[row["summary"] for row in rows])
+        scores = Rouge().compute(predictions=written, references=references[: len(written)])
         same = sum(map(str.__eq__, written, summaries[systems[0], 1]))
         print_row(*key, seconds[key], peaks[key], scores["rouge1"], same)
 
@@ -149,6 +151,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", help="JSON Lines with `article` and `summary`")
     parser.add_argument("--rows", type=int, default=16)
+    parser.add_argument("--alone", type=int, default=16, help="the rows that also run singly")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     options = parser.parse_args()
@@ -158,7 +161,7 @@ def main() -> None:
         if any("ctranslate2" in system for system in options.systems):
             with own_process() as process:
                 process.submit(convert, converted).result()
-        compare(read_rows(options.file, options.rows), options.systems, converted)
+        compare(read_rows(options.file, options.rows), options.systems, converted, options.alone)
     compare_start_up()
 
 
