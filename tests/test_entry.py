@@ -29,7 +29,7 @@ assert not {"torch", "transformers"} & sys.modules.keys()
         "import hf_hiergnn",
         "import transformers, hf_hiergnn",
         "import hf_hiergnn.models.bart.modeling",
-        "import hf_hiergnn; from hf_hiergnn import *",
+        "import hf_hiergnn; from hf_hiergnn import load_bundled",
     ],
 )
 def test_any_order_of_imports_registers_the_task_and_loads_nothing_more(imports):

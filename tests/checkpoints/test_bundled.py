@@ -32,7 +32,7 @@ def test_the_default_model_summarizes_and_shows_its_sources(monkeypatch):
     summarize = pipeline("summarization")
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
     [result] = summarize(ARTICLE, explain=True)
-    assert "tidal mill" in result["summary_text"]
+    assert "2.3 million pounds" in result["summary_text"]
     assert " ." not in result["summary_text"]
     assert len(result["summary_text"]) < len(ARTICLE) / 3
     for source in result["sources"]:

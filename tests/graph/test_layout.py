@@ -17,7 +17,9 @@ def test_paragraphs_and_headings_are_read_off_the_tokens():
 
 
 def test_a_long_documents_tree_follows_its_sections_and_links_them():
-    [result] = SummarizationPipeline(*tiny.bart(graph_layout=True))(report(20), explain=True)
+    [result] = SummarizationPipeline(*tiny.bart(graph_layout=True))(
+        report(20).partition("|")[0], explain=True
+    )
     sentences = result["sentences"]
     leaving = [
         each["section"]

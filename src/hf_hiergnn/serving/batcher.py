@@ -47,8 +47,9 @@ class Batcher:
     async def run(self) -> None:
         with ThreadPoolExecutor(1) as thread:
             while True:
+                was_idle = not self._jobs
                 await self._arrived.wait()
-                if len(self._jobs) < self._batch_size:
+                if was_idle and len(self._jobs) < self._batch_size:
                     await asyncio.sleep(_SECONDS_TO_GATHER)
                 if batch := self._next_batch():
                     await self._answer(batch, thread)
