@@ -11,7 +11,7 @@ def test_equal_options_share_a_batch_and_an_abandoned_text_is_dropped():
         return [{"summary_text": text + mark} for text in texts]
 
     async def scenario():
-        batcher = Batcher(summarize, batch_size=3, queue_size=9)
+        batcher = Batcher(lambda: summarize, batch_size=3, queue_size=9)
         answers = [
             batcher.submit([text], {"mark": mark})
             for text, mark in zip("abcdef", "!?!!!!", strict=True)

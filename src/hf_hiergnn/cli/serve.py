@@ -33,7 +33,9 @@ def main(argv: list[str]) -> int:
     from hf_hiergnn.serving.batcher import Batcher
 
     with listener:
-        batcher = Batcher(open_pipeline(arguments), arguments.batch_size, arguments.queue_size)
+        batcher = Batcher(
+            lambda: open_pipeline(arguments), arguments.batch_size, arguments.queue_size
+        )
         app = build_app(batcher, os.environ.get("HIERGNN_TOKEN"))
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
         # uvicorn finishes what it accepted, and then raises the signal again for this handler.

@@ -24,9 +24,12 @@ class _Job(NamedTuple):
 
 class Batcher:
     def __init__(
-        self, summarize: Callable[..., list[Result]], batch_size: int, queue_size: int
+        self, load: Callable[[], Callable[..., list[Result]]], batch_size: int, queue_size: int
     ) -> None:
-        self._summarize, self._batch_size, self._queue_size = summarize, batch_size, queue_size
+        # One thread loads and runs the model. OpenMP slows down once a second one has used it.
+        self._thread = ThreadPoolExecutor(1)
+        self._summarize = self._thread.submit(load).result()
+        self._batch_size, self._queue_size = batch_size, queue_size
         self._jobs: list[_Job] = []
         self._arrived = asyncio.Event()
 
@@ -45,14 +48,13 @@ class Batcher:
         return asyncio.gather(*(job.answer for job in jobs))
 
     async def run(self) -> None:
-        with ThreadPoolExecutor(1) as thread:
-            while True:
-                was_idle = not self._jobs
-                await self._arrived.wait()
-                if was_idle and len(self._jobs) < self._batch_size:
-                    await asyncio.sleep(_SECONDS_TO_GATHER)
-                if batch := self._next_batch():
-                    await self._answer(batch, thread)
+        while True:
+            was_idle = not self._jobs
+            await self._arrived.wait()
+            if was_idle and len(self._jobs) < self._batch_size:
+                await asyncio.sleep(_SECONDS_TO_GATHER)
+            if batch := self._next_batch():
+                await self._answer(batch)
 
     def _next_batch(self) -> list[_Job]:
         """The oldest text always goes."""
@@ -65,12 +67,12 @@ class Batcher:
             self._arrived.clear()
         return batch
 
-    async def _answer(self, batch: list[_Job], thread: ThreadPoolExecutor) -> None:
+    async def _answer(self, batch: list[_Job]) -> None:
         work = partial(
             self._summarize, [job.text for job in batch], on_error="return", **batch[0].options
         )
         try:
-            results = await asyncio.get_running_loop().run_in_executor(thread, work)
+            results = await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except Exception as error:  # The options are at fault, and the batch shares them.
             status = 400 if isinstance(error, ValueError) else 500
             results = [{"error": describe(error), "status": status}] * len(batch)
