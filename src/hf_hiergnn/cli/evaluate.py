@@ -16,7 +16,7 @@ from hf_hiergnn.readers.document import Document
 from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.training.recipes import read_recipe
 
-_DATA_OPTIONS = (
+DATA_OPTIONS = (
     "dataset_name",
     "dataset_config_name",
     "text_column",
@@ -69,7 +69,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if arguments.recipe is None:
         return arguments
     recipe = read_recipe(arguments.recipe)
-    defaults = {name: recipe[name] for name in _DATA_OPTIONS if name in recipe} | recipe[
+    defaults = {name: recipe[name] for name in DATA_OPTIONS if name in recipe} | recipe[
         "evaluation"
     ]
     if unknown := defaults.keys() - vars(arguments).keys():

@@ -6,14 +6,11 @@ import sys
 from pathlib import Path
 
 from hf_hiergnn.cli import evaluate
-from hf_hiergnn.cli.arguments import Parser
+from hf_hiergnn.cli.arguments import Parser, dashed
 from hf_hiergnn.jobs.processes import is_first_process, launched
 from hf_hiergnn.training.recipes import read_recipe
 
 _DONE_NAME = "trained_with.json"
-_DATA_FLAGS = (
-    "--dataset-name --dataset-config-name --text-column --summary-column --sheet --encoding".split()
-)
 
 
 def _parser() -> Parser:
@@ -58,8 +55,8 @@ def main(argv: list[str]) -> int:
     if arguments.max_predict_samples:
         for_evaluation += ["--max-predict-samples", arguments.max_predict_samples]
     shared = Parser(add_help=False)
-    for flag in _DATA_FLAGS:
-        shared.add_argument(flag)
+    for name in evaluate.DATA_OPTIONS:
+        shared.add_argument(dashed(f"--{name}"))
     for name, value in vars(shared.parse_known_args(for_training)[0]).items():
         for_evaluation += [f"--{name}={value}"] * (value is not None)
     recipes = _recipes(arguments.recipes)

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import warnings
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,11 +64,10 @@ def summarize_as_one(arguments: argparse.Namespace) -> int:
         )
         return status
     if arguments.explain or arguments.verify:
-        cited = [each for section in cited_sentences(text, origins, result) for each in section]
-        printed = json_line(
-            {"id": ", ".join(arguments.inputs), **result}
-            | ({"sources": cited} if arguments.combine else {})
-        )
+        row = {"id": ", ".join(arguments.inputs), **result}
+        if arguments.combine:
+            row["sources"] = list(chain.from_iterable(cited_sentences(text, origins, result)))
+        printed = json_line(row)
     elif arguments.combine:
         printed = render_handout(text, origins, result, arguments.query).encode(errors="replace")
     else:

@@ -14,7 +14,7 @@ from hf_hiergnn.sentences.vocabulary import Preprocessor
 from hf_hiergnn.summarize.brief import key_sentences, passages, topics_of
 from hf_hiergnn.summarize.budget import MOST_OVER
 from hf_hiergnn.summarize.decoding import decode
-from hf_hiergnn.summarize.excerpts import Excerpts
+from hf_hiergnn.summarize.excerpts import TOKENS_A_WORD, Excerpts
 from hf_hiergnn.summarize.finishing import STEPS
 from hf_hiergnn.summarize.generation_options import generation_settings, task_settings
 from hf_hiergnn.summarize.lengths import Lengths, lengths_for
@@ -22,7 +22,6 @@ from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.summarize.ranking import Ranking
 from hf_hiergnn.summarize.records import Draft, Part, Request, Result, Source, Written
 
-_TOKENS_A_WORD = 1.3
 _WORDS_A_TOKEN_OF_MAX_LENGTH = 0.55  # that a model writes well in one go
 # A brief's part is written from a passage not much longer, so that the graph does the choosing.
 _READ_FOR_EACH_WRITTEN, _LEAST_WRITTEN = 1.3, 0.55
@@ -101,7 +100,7 @@ def _is_brief(request: Request) -> bool:
 def _lengths(request: Request) -> Lengths:
     if (words := request.options.words) is None:
         return Lengths(request.config.min_length, request.config.max_length)
-    tokens = _TOKENS_A_WORD * words + 2
+    tokens = TOKENS_A_WORD * words + 2
     return Lengths(int(0.85 * tokens), min(int(MOST_OVER * tokens) + 2, request.config.max_length))
 
 

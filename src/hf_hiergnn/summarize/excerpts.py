@@ -20,7 +20,7 @@ from hf_hiergnn.summarize.word_rule import rank_by_words
 
 # A decoder favours the start of what it reads, so the longer the text, the fewer tokens it gets.
 _LEAST_SHARE_BY_RULE, _LEAST_SHARE_BY_GRAPH, _TOKENS_FOR_EACH_WRITTEN = 0.4, 0.2, 1.5
-_TOKENS_A_WORD = 1.3
+TOKENS_A_WORD = 1.3
 _LOADING = threading.Lock()
 
 
@@ -99,7 +99,7 @@ class Excerpts:
         encode, tokens = self.reader.vocabulary.encode, min(tokens, self.reader.limit)
         order = sorted(ranking.candidates, key=lambda at: -ranking.scores[at])
         if ranking.rates is not None:
-            (budget := Budget(ranking, tokens / _TOKENS_A_WORD)).spend()
+            (budget := Budget(ranking, tokens / TOKENS_A_WORD)).spend()
             order = budget.chosen or order
         room, marks, chosen = (
             tokens - len(encode(self.reader.prefix).ids),

@@ -87,9 +87,10 @@ def _lines(draft: Draft, written: Written, verifies: bool) -> Iterator[Line]:
         invents = invents or negated[0] != negated[1]
         unattributed = speaker is not None and not sentence.startswith(f"{speaker}:")
         broken = not ends_a_sentence(sentence) or sentence.count("(") != sentence.count(")")
-        if verifies and not (invents or unattributed or broken):
+        sound = not (invents or unattributed or broken)
+        if verifies and sound:
             line.check = check(matcher, sentence, evidence)
-        trusted = not (invents or unattributed or broken) and line.check.get("supported", True)
+        trusted = sound and line.check.get("supported", True)
         yield line if trusted else _copied(draft, evidence[0])
 
 
