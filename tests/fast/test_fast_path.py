@@ -12,7 +12,7 @@ from hf_hiergnn.fast import encoding, engine, kernels
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.encoding import encode
 from hf_hiergnn.fast.generation import Request
-from hf_hiergnn.fast.weights import FastWeights
+from hf_hiergnn.fast.swapping import FastBart
 
 TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]
 MODELS = {
@@ -185,9 +185,8 @@ def test_finished_documents_leave_the_batch(monkeypatch):
 def test_lower_precisions_stay_near_float32(precision):
     model, tokenizer = tiny.bart(init_std=0.1)
     inputs, start = tokenizer(TEXTS[0], return_tensors="pt"), torch.tensor([[2]])
-    weights = FastWeights(model, precision)
-    encoded = encode(model.get_encoder(), weights, **inputs)
-    state = Decoding(model.get_decoder(), weights, encoded, inputs.attention_mask, 1)
+    fast = FastBart(model, precision)
+    state = Decoding(fast, encode(fast, **inputs), inputs.attention_mask, 1)
     expected = model(**inputs, decoder_input_ids=start).logits[0]
     error = (state.step(start[None]) - expected).norm() / expected.norm()
     rounds = kernels.choose_kernel(precision, model.device, True).__name__.endswith(precision)
@@ -203,14 +202,13 @@ def test_int8_withstands_the_outlying_channels_of_a_norm():
     norm.weight[0], norm.bias[1] = 100, 100
     layer.fc1.weight[:, :2] /= 100
     states = norm(torch.randn(8, model.config.d_model))
-    expected = layer.fc2(layer.activation_fn(layer.fc1(states)))
-    found = FastWeights(model, "int8").decoder[0].feed_forward(states)
+    expected, found = layer.fc1(states), FastBart(model, "int8").decoder.layers[0].fc1(states)
     assert (found - expected).norm() < 0.05 * expected.norm()
 
 
 @torch.no_grad()
 def test_int8_keeps_the_type_of_the_states_off_a_cpu():
     model = tiny.stock_bart().to("meta")
-    weights = FastWeights(model, "int8")
-    states = torch.empty(8, model.config.d_model, dtype=weights.dtype, device="meta")
-    assert weights.decoder[0].feed_forward(states).dtype == torch.bfloat16
+    fast = FastBart(model, "int8")
+    states = torch.empty(1, 8, model.config.d_model, dtype=fast.dtype, device="meta")
+    assert fast.encoder.layers[0].fc1(states).dtype == torch.bfloat16

@@ -10,7 +10,7 @@ from transformers import GenerationConfig, PreTrainedModel
 from hf_hiergnn.fast.encoding import encode
 from hf_hiergnn.fast.engine import is_plain, leaves_the_model_alone
 from hf_hiergnn.fast.generation import Request
-from hf_hiergnn.fast.weights import FastWeights
+from hf_hiergnn.fast.swapping import FastBart
 
 
 @torch.no_grad()
@@ -32,9 +32,9 @@ def generate_fast(
         pads_on_the_right and leaves_the_model_alone(config, arguments)
     ):
         return None
-    weights = FastWeights(model, "float32", packs=False)
-    encoded = encode(model.get_encoder(), weights, ids, mask, sentence_ids)
-    request = Request(model, weights, config, ids, mask, encoded)
+    fast = FastBart(model, "float32", packs=False)
+    encoded = encode(fast, ids, mask, sentence_ids)
+    request = Request(model, fast, config, ids, mask, encoded)
     return request.generate(ids, attention_mask=mask, encoder_outputs=copy.copy(encoded), **given)
 
 

@@ -10,7 +10,7 @@ from transformers import BartForConditionalGeneration, GenerationConfig, PreTrai
 
 from hf_hiergnn.compat import captures_outputs
 from hf_hiergnn.fast.kernels import choose_kernel, uncopied
-from hf_hiergnn.fast.weights import FastWeights
+from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 
 # Options that reach into the model's own forward pass or cache.
@@ -59,7 +59,7 @@ class FastEngine:
 
     def __init__(self, model: PreTrainedModel) -> None:
         self.model = model
-        self._weights: dict[str, FastWeights] = {}
+        self._packed: dict[str, FastBart] = {}
         self._state: list[Any] = []
         self._checkpoint: str | None = None
         self._steps = 0
@@ -71,13 +71,13 @@ class FastEngine:
             self._checkpoint, self._written = checkpoint, _written(checkpoint)
             self._state = self._model_state()
 
-    def weights(self, precision: str, steps: int) -> FastWeights:
+    def fast(self, precision: str, steps: int) -> FastBart:
         """For a plain model, and at most that many steps of decoding."""
         with self._lock:
             if self._model_state() != self._state:
-                self._checkpoint, self._weights = None, {}
+                self._checkpoint, self._packed = None, {}
                 self._state = self._model_state()
-            if precision not in self._weights:
+            if precision not in self._packed:
                 self._steps += steps
                 exact = precision == "float32" and self.model.dtype == torch.float32
                 if (
@@ -85,12 +85,12 @@ class FastEngine:
                     and _sources_need_no_copy(self.model)
                     and self._steps < _STEPS_THAT_REPAY_PACKING
                 ):
-                    return FastWeights(self.model, precision, packs=False)
+                    return FastBart(self.model, precision, packs=False)
                 unchanged = self._checkpoint and _written(self._checkpoint) == self._written
-                self._weights[precision] = FastWeights(
+                self._packed[precision] = FastBart(
                     self.model, precision, self._checkpoint if unchanged else None
                 )
-            return self._weights[precision]
+            return self._packed[precision]
 
     def _model_state(self) -> list[Any]:
         """Fused optimizers and `.data` change values without a new version, so sample those too."""

@@ -12,7 +12,7 @@ from transformers.modeling_outputs import Seq2SeqLMOutput
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.guessing import Guesser
 from hf_hiergnn.fast.lookahead import Lookahead
-from hf_hiergnn.fast.weights import FastWeights
+from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput, expand_decoder_side
 
 
@@ -25,14 +25,14 @@ class Request(GenerationMixin):
     def __init__(
         self,
         model: BartForConditionalGeneration,
-        weights: FastWeights,
+        fast: FastBart,
         config: GenerationConfig,
         source_ids: Tensor,
         mask: Tensor,
         encoded: GraphEncoderOutput,
     ) -> None:
         self._model, self._source_ids, self._config = model, source_ids, config
-        self._start = partial(Decoding, model.get_decoder(), weights, encoded, mask)
+        self._start = partial(Decoding, fast, encoded, mask)
         self._decoding: Decoding | None = None
         self._running = torch.arange(len(source_ids), device=source_ids.device)
         self._finished: Tensor | None = None

@@ -21,14 +21,13 @@ class History:
     row of that mask, and a prefix that beams share is held and read once.
     """
 
-    def __init__(self, layers: int, heads: int, beams: int, tokens: Tensor) -> None:
-        documents, _, width = tokens.shape
-        self.beams = beams
+    def __init__(self, empty_entries: list[Tensor], beams: int) -> None:
         # A layer's entries: [keys or values, documents, heads, capacity, head width].
-        self.entries = [tokens.new_empty(2, documents, heads, 0, width // heads)] * layers
-        self.ancestry = tokens.new_zeros(documents, beams, 0)
-        self.sequences = tokens.new_zeros(documents, beams, 0, dtype=torch.long)
-        self.own_entry = padding_bias(torch.eye(beams, device=tokens.device), tokens.dtype)[:, 0, 0]
+        self.entries, self.beams = list(empty_entries), beams
+        like = self.entries[0]
+        self.ancestry = like.new_zeros(like.shape[1], beams, 0)
+        self.sequences = self.ancestry.long()
+        self.own_entry = padding_bias(torch.eye(beams, device=like.device), like.dtype)[:, 0, 0]
 
     def advance(self, sequences: Tensor) -> None:
         """Each of [documents, beams, length] is one of the last step's, with one more token."""

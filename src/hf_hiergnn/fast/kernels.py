@@ -12,7 +12,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-Linear = Callable[[Tensor], Tensor]  # [rows, inputs] -> [rows, outputs], in the input's type
+Linear = Callable[[Tensor], Tensor]  # [..., inputs] -> [..., outputs], in the input's type
 Kernel = Callable[[Tensor, Tensor], Linear]  # from a weight and a bias
 
 _TYPICAL_ROWS = 16
@@ -103,7 +103,7 @@ def _row_by_row(multiply: Linear, bias: Tensor) -> Linear:
     bias = bias.float().clone()
 
     def linear(rows: Tensor) -> Tensor:
-        largest = rows.abs().amax(1, keepdim=True).clamp_(min=_TINY)
+        largest = rows.abs().amax(-1, keepdim=True).clamp_(min=_TINY)
         product = multiply(rows / largest)
         return torch.addcmul(bias, product, largest, out=product)
 

@@ -21,7 +21,7 @@ _MOST_ROWS = 14 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 12
 class Lookahead:
     def __init__(self, decoding: Decoding, guesser: Guesser, max_length: int) -> None:
         self._decoding, self._guesser, self._max_length = decoding, guesser, max_length
-        self._history = TreeHistory(decoding.history.entries)
+        self._history = TreeHistory(decoding.steps.entries)
         self._logits: dict[Prefix, Tensor] = {}
 
     def step(self, sequences: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from hf_hiergnn.fast.encoding import encode
 from hf_hiergnn.fast.engine import FastEngine, is_plain, leaves_the_model_alone
 from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.precision import plain_path
-from hf_hiergnn.fast.weights import FastWeights
+from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.sentences.windows import padded
 
@@ -41,13 +41,13 @@ class Runner:
         self.model: PreTrainedModel = engine.model
         self.precision = precision
         self._engine, self._is_plain = engine, is_plain(engine.model)
-        self._weights: FastWeights | None = None
+        self._fast: FastBart | None = None
 
-    def weights(self, steps: int = 0) -> FastWeights | None:
+    def fast(self, steps: int = 0) -> FastBart | None:
         """None where the model needs its own code."""
-        if self._is_plain and (steps or self._weights is None):
-            self._weights = self._engine.weights(self.precision, steps)
-        return self._weights
+        if self._is_plain and (steps or self._fast is None):
+            self._fast = self._engine.fast(self.precision, steps)
+        return self._fast
 
     def own_code(self) -> AbstractContextManager[None]:
         """For the model's own `forward`, on what `encode` returned."""
@@ -58,11 +58,10 @@ class Runner:
         return pieces[0].to(self.model.device), pieces[1].to(self.model.device)
 
     def encode(self, input_ids: Tensor, mask: Tensor, **given: Tensor) -> BaseModelOutput:
-        encoder = self.model.get_encoder()
-        if weights := self.weights():
-            return encode(encoder, weights, input_ids, mask, **given)
+        if fast := self.fast():
+            return encode(fast, input_ids, mask, **given)
         with self.own_code():
-            return encoder(input_ids=input_ids, attention_mask=mask, **given)
+            return self.model.get_encoder()(input_ids=input_ids, attention_mask=mask, **given)
 
     def graph(
         self, ids: list[int], sentence_ids: list[int], known: Encoding | None
@@ -90,14 +89,14 @@ class Runner:
         input_ids, mask = self.batch(documents)
         inputs = {"generation_config": config, "attention_mask": mask, **arguments}
         steps = config.max_length * len(documents)
-        weights = self.weights(steps) if leaves_the_model_alone(config, arguments) else None
+        fast = self.fast(steps) if leaves_the_model_alone(config, arguments) else None
         encoding = None
-        if weights is not None or keeps_encoding:
+        if fast is not None or keeps_encoding:
             encoding = Encoding(input_ids, mask, self.encode(input_ids, mask))
             if "assistant_model" not in arguments:
                 inputs["encoder_outputs"] = copy(encoding.output)  # `generate` repeats it in place.
-        if weights is not None and encoding is not None:
-            request = Request(self.model, weights, config, input_ids, mask, encoding.output)
+        if fast is not None and encoding is not None:
+            request = Request(self.model, fast, config, input_ids, mask, encoding.output)
             request.generation_config = config  # Nothing more of the model's applies.
             return request.generate(input_ids, **inputs), encoding
         with plain_path(self.precision, input_ids.device):

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from hf_hiergnn.fast.encoding import token_states
-from hf_hiergnn.fast.weights import FastWeights
+from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 from hf_hiergnn.sentences.vocabulary import Preprocessor
 from hf_hiergnn.training.data import cached_map, from_bytes, side_by_side, to_bytes
@@ -47,24 +47,24 @@ class BartFamily(GenerativeFamily):
         examples = super().prepare(rows, for_training)
         if not (for_training and self.options.cache_encodings):
             return examples
-        encoder = self.model.to(self.arguments.device).get_encoder()
+        device = self.model.to(self.arguments.device).device
 
         @torch.no_grad()
         def encode(example: dict[str, Any]) -> dict[str, bytes]:
-            ids = torch.tensor([example["input_ids"]], device=encoder.device)
-            states = token_states(encoder, self._fast_weights, ids, torch.ones_like(ids))
+            ids = torch.tensor([example["input_ids"]], device=device)
+            states = token_states(self._fast, ids, torch.ones_like(ids))
             return {"token_states": to_bytes(states, torch.float16)}
 
         encoded = cached_map(
             examples, encode, self._tokens + self.backbone_fingerprint(), "Encoding"
         )
-        vars(self).pop("_fast_weights", None)
+        vars(self).pop("_fast", None)
         self.model.to("cpu")  # Workers that prepare the next split cannot take it from a GPU.
         return side_by_side(examples, encoded)
 
     @cached_property
-    def _fast_weights(self) -> FastWeights:
-        return FastWeights(self.model, self.options.cache_precision)
+    def _fast(self) -> FastBart:
+        return FastBart(self.model, self.options.cache_precision)
 
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
         batch = super().collate(features)

@@ -6,10 +6,9 @@ import torch
 from torch import Tensor, nn
 from transformers.models.bart.modeling_bart import eager_attention_forward
 
+from hf_hiergnn.compat import pop_cache
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 
-# Keys and values of the source, by the attention module that projected them.
-Projections = dict[tuple[int, str], tuple[Tensor, Tensor]]
 # One number a head has much further to move than a matrix's entries, at the same learning rate.
 _STEERING_GAIN = 50
 
@@ -26,6 +25,11 @@ def padding_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
     bias = torch.zeros(mask.shape, dtype=dtype, device=mask.device)
     # Half the lowest value leaves room for the scores without overflow.
     return bias.masked_fill(mask == 0, torch.finfo(dtype).min / 2)[:, None, None, :]
+
+
+def source_projections(cache: Any) -> dict[tuple[int, str], tuple[Tensor, Tensor]]:
+    """Our slots on any kind of cache. Its own cross-attention half would be copied every step."""
+    return {} if cache is None else vars(cache).setdefault("source_projections", {})
 
 
 class SourceAttention(nn.Module):
@@ -50,28 +54,25 @@ class SourceAttention(nn.Module):
         self.out_proj = (nn.Linear if for_tokens else ZeroLinear)(width, config.d_model)
 
     def forward(
-        self,
-        states: Tensor,
-        source: Tensor,
-        bias: Tensor | None,
-        projections: Projections | None,
-        need_weights: bool = False,
+        self, states: Tensor, source: Tensor, attention_mask: Tensor | None, **kwargs: Any
     ) -> tuple[Tensor, Tensor | None]:
         """States are [documents * beams, steps, d_model], the source [documents, keys, width]."""
         rows, steps, _ = states.shape
-        if projections is not None and self.slot in projections:
+        cache = pop_cache(kwargs)
+        projections = source_projections(cache)
+        if self.slot in projections:
             keys, values = projections[self.slot]
         else:
             keys, values = self._split(self.k_proj(source)), self._split(self.v_proj(source))
-            if projections is not None:
+            if cache is not None:
                 keys, values = projections[self.slot] = keys.contiguous(), values.contiguous()
         queries = self.q_proj(states)
         queries = self._split(queries.reshape(len(keys), -1, queries.shape[-1]))
-        bias = None if bias is None else bias.to(queries.dtype)
+        bias = None if attention_mask is None else attention_mask.to(queries.dtype)
         dropout = self.dropout if self.training else 0.0
 
         weights: Any = None
-        if need_weights or self.config._attn_implementation == "eager":
+        if kwargs.get("output_attentions") or self.config._attn_implementation == "eager":
             context, weights = eager_attention_forward(
                 self, queries, keys, values, bias, dropout=dropout
             )
@@ -101,10 +102,13 @@ class GraphSelection(nn.Module):
     def initial_values(self) -> dict[str, Tensor]:
         return {} if self.steering is None else {"steering": torch.zeros_like(self.steering)}
 
-    def forward(
-        self, states: Tensor, nodes: Tensor, bias: Tensor, projections: Projections | None
-    ) -> Tensor:
-        return self.attention(self.norm(states), nodes, bias, projections)[0]
+    def forward(self, states: Tensor, nodes: Tensor, bias: Tensor, **kwargs: Any) -> Tensor:
+        return self.attention(self.norm(states), nodes, bias, **kwargs)[0]
+
+    def is_untrained(self) -> bool:
+        """It then changes nothing."""
+        starts_at_zero = [*self.attention.out_proj.parameters(), *self.parameters(recurse=False)]
+        return not any(each.count_nonzero() for each in starts_at_zero)
 
     def steered(self, token_bias: Tensor | None, salience: Tensor | None) -> Tensor | None:
         """Add each token's salience, [documents, tokens], to its scores, scaled for each head."""

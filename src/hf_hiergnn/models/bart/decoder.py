@@ -10,9 +10,9 @@ from hf_hiergnn.compat import CACHE, pop_cache
 from hf_hiergnn.graph.reasoning import importance
 from hf_hiergnn.models.bart.attention import (
     GraphSelection,
-    Projections,
     SourceAttention,
     padding_bias,
+    source_projections,
 )
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
@@ -23,7 +23,7 @@ from hf_hiergnn.storage.checkpoint import CheckpointModel
 _SALIENCE_FLOOR = 0.1
 
 
-def token_salience(encoded: GraphEncoderOutput) -> Tensor | None:
+def _token_salience(encoded: GraphEncoderOutput) -> Tensor | None:
     """[documents, tokens]: the log of how far above average each token's sentence stands."""
     if not encoded.trees or encoded.sentence_mask is None or encoded.sentence_ids is None:
         return None
@@ -57,17 +57,15 @@ class HierGNNBartDecoderLayer(BartDecoderLayer):
         node_bias: Tensor | None,
         **kwargs: Any,
     ) -> Tensor:
-        cache = pop_cache(kwargs)
-        projections = None if cache is None else _projections(cache)
-        attended, _ = self.self_attn(states, attention_mask=causal_mask, **{CACHE: cache})
+        cache = {CACHE: pop_cache(kwargs)}
+        attended, _ = self.self_attn(states, attention_mask=causal_mask, **cache)
         states = self.self_attn_layer_norm(states + self._drop(attended))
 
         if self.graph is not None:
-            states = states + self._drop(self.graph(states, nodes, node_bias, projections))
+            states = states + self._drop(self.graph(states, nodes, node_bias, **cache))
             token_bias = self.graph.steered(token_bias, salience)
 
-        need_weights = bool(kwargs.get("output_attentions"))
-        attended, _ = self.encoder_attn(states, tokens, token_bias, projections, need_weights)
+        attended, _ = self.encoder_attn(states, tokens, token_bias, **cache, **kwargs)
         states = self.encoder_attn_layer_norm(states + self._drop(attended))
 
         inner = self.activation_fn(self.fc1(states))
@@ -76,11 +74,6 @@ class HierGNNBartDecoderLayer(BartDecoderLayer):
 
     def _drop(self, states: Tensor) -> Tensor:
         return nn.functional.dropout(states, self.dropout, self.training)
-
-
-def _projections(cache: Any) -> Projections:
-    """Our slots on any kind of cache. Its own cross-attention half would be copied every step."""
-    return vars(cache).setdefault("source_projections", {})
 
 
 class HierGNNBartDecoder(CheckpointModel, BartDecoder):
@@ -109,17 +102,18 @@ class HierGNNBartDecoder(CheckpointModel, BartDecoder):
     ) -> Any:
         cache = pop_cache(kwargs)
         if cache is not None and cache.get_seq_length() == 0:
-            _projections(cache).clear()  # A cache that was reset may now serve another document.
-        tokens = encoded.last_hidden_state
-        node_mask = encoded.sentence_mask
-        return super().forward(
-            input_ids,
-            attention_mask,
-            tokens,
-            nodes=encoded.nodes,
-            salience=token_salience(encoded) if self.config.graph_steering else None,
-            token_bias=None if source_mask is None else padding_bias(source_mask, tokens.dtype),
-            node_bias=None if node_mask is None else padding_bias(node_mask, tokens.dtype),
-            **{CACHE: cache},
-            **kwargs,
-        )
+            source_projections(cache).clear()  # Once reset, it may serve another document.
+        kwargs |= self.source_arguments(encoded, source_mask) | {CACHE: cache}
+        return super().forward(input_ids, attention_mask, encoded.last_hidden_state, **kwargs)
+
+    def source_arguments(
+        self, encoded: GraphEncoderOutput, source_mask: Tensor | None
+    ) -> dict[str, Tensor | None]:
+        """What each layer takes of the source, beside its token states."""
+        dtype, node_mask = encoded.last_hidden_state.dtype, encoded.sentence_mask
+        return {
+            "nodes": encoded.nodes,
+            "salience": _token_salience(encoded) if self.config.graph_steering else None,
+            "token_bias": None if source_mask is None else padding_bias(source_mask, dtype),
+            "node_bias": None if node_mask is None else padding_bias(node_mask, dtype),
+        }
