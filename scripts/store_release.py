@@ -106,7 +106,7 @@ def flags(command: str) -> list[str]:
         patch.object(argparse.ArgumentParser, "print_help", lambda parser: seen.append(parser)),
         suppress(SystemExit),
     ):
-        main([command, "--help"])
+        main([command, "--help-all" if command == "train" else "--help"])
     actions = [each for each in seen[0]._actions if each.dest not in {"help", *stock}]
     return sorted({flag.replace("_", "-") for each in actions for flag in each.option_strings})
 

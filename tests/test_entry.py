@@ -5,6 +5,8 @@ import sys
 import pytest
 from support.processes import run
 
+from hf_hiergnn.cli.main import _COMMANDS
+
 CHECK = """
 import sys
 from transformers.pipelines import PIPELINE_REGISTRY
@@ -43,9 +45,14 @@ def test_another_library_may_be_the_one_that_imports_transformers():
 def test_help_and_mistakes_need_no_torch():
     statuses = {
         "--help": 0,
-        **{f"{name} --help": 0 for name in ("summarize", "explain", "evaluate", "export", "serve")},
+        **{f"{name} --help": 0 for name in _COMMANDS},
+        "train --train-file missing.csv --output-dir runs": 1,
+        "train missing.yaml --output-dir runs": 1,
+        "experiment training/cpu-quick.yaml --train-file missing.csv --output-dir runs": 1,
         "summarize examples/article.txt --num-beam 2": 2,
         "summarize missing.txt": 1,
+        "summarize examples/article.txt examples/report.md --words 0": 1,
+        "serve --port 0 --words 0": 1,
         "read examples/article.txt": 0,
         "evaluate --test-file missing.csv --output-dir runs": 1,
     }

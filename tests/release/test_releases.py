@@ -106,7 +106,8 @@ def test_every_name_and_argument_is_still_accepted_in_its_place(release):
 
 def test_every_flag_is_still_accepted(release, hiergnn):
     for command, flags in release["flags"].items():
-        offered = re.findall(r"--[\w-]+", hiergnn(command, "--help")[0].replace("_", "-"))
+        asking = "--help-all" if command == "train" else "--help"
+        offered = re.findall(r"--[\w-]+", hiergnn(command, asking)[0].replace("_", "-"))
         assert set(flags) <= set(offered), command
 
 

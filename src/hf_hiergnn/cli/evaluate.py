@@ -9,6 +9,7 @@ from hf_hiergnn.cli.arguments import (
     Parser,
     add_model_options,
     add_reading_options,
+    pipeline_options,
     positive,
     reading_of,
 )
@@ -101,6 +102,7 @@ def read_examples(arguments: argparse.Namespace) -> tuple[str, list[Document]]:
 
 def main(argv: list[str]) -> int:
     arguments = parse(argv)
+    pipeline_options(arguments)  # A bad one fails before torch is imported.
     data = read_examples(arguments)
     from hf_hiergnn.cli.scoring import evaluate
     from hf_hiergnn.evaluation.report import score_table

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from hf_hiergnn.cli import evaluate
+from hf_hiergnn.cli import evaluate, train
 from hf_hiergnn.cli.arguments import Parser, dashed
 from hf_hiergnn.jobs.processes import is_first_process, launched
 from hf_hiergnn.training.recipes import read_recipe
@@ -60,12 +60,16 @@ def main(argv: list[str]) -> int:
     for name, value in vars(shared.parse_known_args(for_training)[0]).items():
         for_evaluation += [f"--{name}={value}"] * (value is not None)
     recipes = _recipes(arguments.recipes)
-    from hf_hiergnn.cli import scoring, train
+    folder_option = "--output-dir", str(arguments.output_dir)
+    commands = [
+        train.expanded([str(each), *folder_option, *for_training]) for each in recipes.values()
+    ]
+    from hf_hiergnn.cli import planning, scoring
     from hf_hiergnn.evaluation.report import comparison_table, read_predictions
     from hf_hiergnn.evaluation.rouge import RowScores, rouge_by_row
 
-    for recipe in recipes.values():  # A bad last recipe should not surface after days.
-        train.plan_of([str(recipe), "--output-dir", str(arguments.output_dir), *for_training])
+    for command in commands:  # A bad last recipe should not surface after days.
+        planning.plan_of(command)
 
     runs: dict[str, list[RowScores]] = {name: [] for name in recipes}
     status = 0
@@ -90,8 +94,6 @@ def main(argv: list[str]) -> int:
 
 
 def _train_once(recipe: Path, folder: Path, options: list[str]) -> None:
-    from hf_hiergnn.cli import train
-
     done, command = folder / _DONE_NAME, json.dumps([read_recipe(recipe), options], default=str)
     due = not done.exists() or done.read_text(encoding="utf-8") != command
     if state := launched():

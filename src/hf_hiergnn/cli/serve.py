@@ -5,7 +5,7 @@ import signal
 import socket
 import sys
 
-from hf_hiergnn.cli.arguments import Parser, add_model_options, positive
+from hf_hiergnn.cli.arguments import Parser, add_model_options, pipeline_options, positive
 from hf_hiergnn.errors import describe, import_extra
 
 
@@ -20,6 +20,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--queue-size", type=positive, default=256, help="texts that may wait")
     add_model_options(parser)
     arguments = parser.parse_args(argv)
+    pipeline_options(arguments)  # A bad one fails before torch is imported.
     uvicorn, _ = import_extra("uvicorn", "serve"), import_extra("fastapi", "serve")
     family = socket.AF_INET6 if ":" in arguments.host else socket.AF_INET
     try:  # A port that is taken shows before the model loads.

@@ -7,7 +7,13 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from hf_hiergnn.cli.arguments import Parser, add_model_options, add_reading_options, reading_of
+from hf_hiergnn.cli.arguments import (
+    Parser,
+    add_model_options,
+    add_reading_options,
+    pipeline_options,
+    reading_of,
+)
 from hf_hiergnn.cli.single import summarize_as_one
 from hf_hiergnn.jobs.inputs import is_one_text, read_documents
 from hf_hiergnn.jobs.lines import json_line
@@ -59,6 +65,7 @@ def _summarize_rows(arguments: argparse.Namespace) -> int:
             f"--keep-columns cannot keep {clash.pop()}: the results have a column of that name."
         )
     # Whatever can fail quickly does so before the model loads.
+    pipeline_options(arguments)
     documents = _documents(arguments, tuple(kept)) if is_first_process() else []
     from hf_hiergnn.cli.running import group_size, open_pipeline, report, run_settings
 

@@ -18,7 +18,11 @@ def _switch(text: str) -> Any:
 
 @dataclass
 class TrainOptions:
-    architecture: str = field(default="bart", init=False)
+    architecture: str = field(
+        default="bart",
+        init=False,
+        metadata={"help": "bart, pointer, attn-gcn or stock. By default that of --model."},
+    )
     model: str | None = _option(
         None,
         "Where to start: a bundled name, a folder or a Hub id.",

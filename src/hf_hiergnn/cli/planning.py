@@ -1,0 +1,160 @@
+"""The plan that `hiergnn train` follows. This imports torch, so commands import it late."""
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+from dataclasses import MISSING, fields
+from typing import Any
+
+import datasets
+import torch
+import yaml
+from transformers import HfArgumentParser, PreTrainedConfig, Seq2SeqTrainingArguments
+
+from hf_hiergnn.catalog import bundle_folder, is_bundled
+from hf_hiergnn.cli.arguments import Parser, dashed
+from hf_hiergnn.summarize.options import DECODING
+from hf_hiergnn.training.options import TrainOptions
+from hf_hiergnn.training.recipes import as_arguments
+from hf_hiergnn.training.run import FAMILIES, Plan, train
+
+_DEFAULTS = {"save_total_limit": 2, "logging_steps": 50, "remove_unused_columns": False}
+
+# Flags of transformers' run_summarization.py that change nothing here.
+_WITHOUT_EFFECT = (
+    "ignore_pad_token_for_loss",
+    "overwrite_cache",
+    "pad_to_max_length",
+    "use_fast_tokenizer",
+)
+
+
+class _TrainParser(HfArgumentParser):
+    error = Parser.error
+
+
+def _parser() -> _TrainParser:
+    kinds = TrainOptions, Seq2SeqTrainingArguments
+    parser = _TrainParser(kinds, prog="hiergnn train", usage=argparse.SUPPRESS, allow_abbrev=False)
+    parser.add_argument("--help-all", action="help", help="Show this list.")
+    parser.add_argument("--architecture", choices=FAMILIES, help="By default that of --model.")
+    for name in _WITHOUT_EFFECT:
+        parser.add_argument(dashed(f"--{name}"), nargs="?", help=argparse.SUPPRESS)
+    for name, kind in DECODING.items():
+        parser.add_argument(dashed(f"--{name}"), type=kind, help="Saved as the model's default.")
+    return parser
+
+
+def plan_of(given: list[str]) -> Plan:
+    """`given` holds any recipe's options, and spells all with dashes."""
+    chosen, _ = _parser().parse_known_args(given)
+    architecture = chosen.architecture or _architecture_of(chosen.model, chosen.model_revision)
+    defaults = _DEFAULTS | FAMILIES[architecture].defaults | {"architecture": architecture}
+    defaults |= {
+        "dataloader_pin_memory": torch.cuda.is_available(),
+        "use_cpu": not torch.accelerator.is_available(),
+    }
+    parsed, rest = _parser().parse_known_args(
+        [dashed(each) for each in as_arguments(defaults)] + given
+    )
+    overrides = _config_overrides(rest, architecture)
+    options, arguments = (
+        _filled(kind, parsed) for kind in (TrainOptions, Seq2SeqTrainingArguments)
+    )
+    options.architecture = architecture
+    decoding = {name: value for name in DECODING if (value := getattr(parsed, name)) is not None}
+    plan = Plan(options, arguments, overrides, decoding)
+    _check(plan, chosen)
+    return plan
+
+
+def _filled(kind: Any, parsed: argparse.Namespace) -> Any:
+    return kind(**{field.name: getattr(parsed, field.name) for field in fields(kind) if field.init})
+
+
+def _architecture_of(model: str | None, revision: str | None) -> str:
+    if model is None:
+        return "bart"
+    place = bundle_folder(model) if is_bundled(model) else model
+    kind = PreTrainedConfig.get_config_dict(place, revision=revision)[0].get("model_type")
+    return next(
+        (name for name, family in FAMILIES.items() if kind in family.model_types),
+        "stock" if kind else "bart",
+    )
+
+
+def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]:
+    config_class = FAMILIES[architecture].config_class()
+    known = {
+        field.name: field.default for field in fields(config_class) if field.default is not MISSING
+    }
+    words = [part for each in arguments for part in each.split("=", 1)]
+    overrides: dict[str, Any] = {}
+    while words:
+        option = words.pop(0)
+        name = option.removeprefix("--").replace("-", "_")
+        if not option.startswith("--") or name not in known:
+            raise ValueError(
+                f"Unknown option {name}: it is not for training or a {architecture} config."
+            )
+        text = words.pop(0) if words and not words[0].startswith("--") else "true"
+        try:
+            overrides[name] = (
+                float(text) if isinstance(known[name], float) else yaml.safe_load(text)
+            )
+        except (ValueError, yaml.YAMLError):
+            raise ValueError(f"{text!r} is not a value for {name}.") from None
+    # A field that depends on the checkpoint, such as `graph_layer`, is checked again on loading.
+    try:
+        config_class(**{name: value for name, value in overrides.items() if name != "graph_layer"})
+    except Exception as error:  # transformers' own validation has its own error types.
+        raise ValueError(str(error)) from None
+    return overrides
+
+
+def _check(plan: Plan, asked: argparse.Namespace) -> None:
+    options, arguments = plan.options, plan.arguments
+    extractive = options.architecture == "attn-gcn"
+    one_device = arguments.world_size == 1 and arguments.n_gpu <= 1
+    if options.lora and not asked.freeze_backbone:
+        options.freeze_backbone = False
+    arguments.generation_max_length = (
+        arguments.generation_max_length or options.val_max_target_length
+    )
+    if not options.freeze_backbone and not asked.cache_encodings:
+        options.cache_encodings = False
+    graph_losses = options.root_loss_weight or options.edge_loss_weight
+    problems = {
+        "--lora adapts a trained --model, and takes no --freeze-backbone.": options.lora
+        and (options.freeze_backbone or not options.model),
+        "This model has no graph to train alone or at its own rate.": options.architecture
+        == "stock"
+        and (options.freeze_backbone or options.graph_learning_rate),
+        "--cache-encodings needs --freeze-backbone.": options.cache_encodings
+        and not options.freeze_backbone,
+        "A pointer-generator has no encodings to cache.": options.cache_encodings
+        and options.architecture == "pointer",
+        "--coverage-steps is for the pointer-generator.": options.coverage_steps
+        and options.architecture != "pointer",
+        "--root-steps needs a root or edge loss, --cache-encodings and one device.": (
+            options.root_steps and not (graph_losses and options.cache_encodings and one_device)
+        ),
+        "--label-column is for attn-gcn.": options.label_column and not extractive,
+        "attn-gcn takes no label smoothing, graph loss or decoding options.": extractive
+        and (
+            arguments.label_smoothing_factor
+            or arguments.predict_with_generate
+            or graph_losses
+            or plan.decoding
+        ),
+    }
+    for problem, holds in problems.items():
+        if holds:
+            raise ValueError(problem)
+
+
+def follow(plan: Plan) -> None:
+    if plan.arguments.disable_tqdm:
+        datasets.disable_progress_bars()
+    with redirect_stdout(sys.stderr):
+        train(plan)
