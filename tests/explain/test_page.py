@@ -8,7 +8,7 @@ from selenium.webdriver.common.by import By
 from support.stories import report, story
 from transformers import pipeline
 
-from hf_hiergnn.explain.handout import Origin
+from hf_hiergnn.explain.origins import Origin
 from hf_hiergnn.explain.page import render_page
 
 MARKUP = '<script>document.title = "run"</script> and <img src="x.png"> stay &amp; text.'

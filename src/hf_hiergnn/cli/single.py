@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hf_hiergnn.cli.arguments import pipeline_options, reading_of
-from hf_hiergnn.explain.handout import Origin, cited_sentences, is_handout, render_handout
+from hf_hiergnn.explain.handout import cited_sentences, is_handout, render_handout
+from hf_hiergnn.explain.origins import Origin
 from hf_hiergnn.jobs.combining import combined
 from hf_hiergnn.jobs.inputs import read_documents, read_one_text
 from hf_hiergnn.jobs.lines import json_line

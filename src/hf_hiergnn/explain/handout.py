@@ -1,13 +1,12 @@
 """A summary in Markdown, with its source after each sentence."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from hf_hiergnn.explain.matching import Matcher
-from hf_hiergnn.sentences.markup import PAGE_BREAK
+from hf_hiergnn.explain.origins import Origin, Places
 from hf_hiergnn.sentences.outline import parse
 
 MARK = "<!-- Written by hiergnn summarize -->"
@@ -15,13 +14,6 @@ _MARKUP = re.compile(
     r"[\\`*\[\]<>|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)"
     r"|^[#=+-]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )"
 )
-
-
-class Origin(NamedTuple):
-    """A file, and where its text starts in the one that was summarized."""
-
-    name: str
-    start: int
 
 
 def is_handout(path: Path) -> bool:
@@ -37,25 +29,15 @@ def _literal(text: str) -> str:
 
 class Citations:
     def __init__(self, text: str, origins: Sequence[Origin]) -> None:
-        self._matcher, self._origins = Matcher(parse(text)), origins
-        self._starts = [each.start for each in origins]
+        self._matcher, self._places = Matcher(parse(text)), Places(text, origins)
 
     def of(self, sentence: str, start: int = 0, end: int | None = None) -> list[dict[str, Any]]:
         """Each `file` that it draws on, with the `page` where the file has pages."""
-        outline, found = self._matcher.outline, []
+        outline = self._matcher.outline
         last = len(outline.text) if end is None else end
         among = {at for at, each in enumerate(outline.sentences) if start <= each.start < last}
-        for index in self._matcher.evidence(sentence, among):
-            at = outline.sentences[index].start
-            number = bisect_right(self._starts, at) - 1
-            first, following = [*self._starts, len(outline.text)][number : number + 2]
-            paged = outline.text.find(PAGE_BREAK, first, following) >= 0 or self._origins[
-                number
-            ].name.lower().endswith(".pdf")
-            page = 1 + outline.text.count(PAGE_BREAK, first, at) if paged else None
-            if (place := {"file": self._origins[number].name, "page": page}) not in found:
-                found.append(place)
-        return found
+        starts = (outline.sentences[at].start for at in self._matcher.evidence(sentence, among))
+        return [place._asdict() for place in dict.fromkeys(map(self._places.of, starts))]
 
 
 def cited_sentences(
@@ -80,8 +62,7 @@ def cited_sentences(
 def render_handout(
     text: str, origins: Sequence[Origin], result: dict[str, Any], query: str | None = None
 ) -> str:
-    title = origins[0].name if len(origins) == 1 else f"{len(origins)} documents"
-    blocks = [f"# Summary of {_literal(title)}"]
+    blocks = [f"# Summary of {_literal(Places(text, origins).title)}"]
     blocks += [
         f"**{name}:** {_literal(said)}"
         for name, said in (("Question", query), ("Warning", result.get("warning")))

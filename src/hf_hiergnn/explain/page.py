@@ -1,6 +1,5 @@
 """One self-contained HTML page for a result of `explain=True`."""
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from importlib.resources import files
 from pathlib import Path
@@ -8,8 +7,7 @@ from typing import Any
 
 import jinja2
 
-from hf_hiergnn.explain.handout import Origin
-from hf_hiergnn.sentences.markup import PAGE_BREAK
+from hf_hiergnn.explain.origins import Origin, Places
 from hf_hiergnn.sentences.outline import Outline, parse
 
 _MARK = '<meta name="generator" content="hiergnn explain">'
@@ -25,25 +23,22 @@ def render_page(
 ) -> str:
     outline, sentences, sources = parse(text), result["sentences"], result["sources"]
     top = max(each["score"] for each in sentences) or 1.0
-    starts = [each.start for each in origins]
-    shown, last = [], None
+    places, shown, last, last_place = Places(text, origins), [], None, None
     for entry, sentence in zip(sentences, outline.sentences, strict=False):
-        origin = origins[bisect_right(starts, sentence.start) - 1]
-        earlier_pages = text.count(PAGE_BREAK, 0, origin.start) if origins[1:] else 0
+        place = places.of(sentence.start)
         shown.append(
             entry
-            | {"shade": entry["score"] / top, "page": sentence.page - earlier_pages}
+            | {"shade": entry["score"] / top, "page": place.page}
             | {"opens_paragraph": last is None or last.paragraph != sentence.paragraph}
-            | {"opens_page": PAGE_BREAK in text and (last is None or last.page != sentence.page)}
+            | {"opens_page": place.page and place != last_place}
         )
-        last = sentence
+        last, last_place = sentence, place
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(template).render(
-        title=origins[0].name if len(origins) == 1 else f"{len(origins)} documents",
+        title=places.title,
         query=query,
         warning=result.get("warning"),
-        paged=PAGE_BREAK in text,
         sentences=shown,
         sources=_with_headings(sources, result),
         sections=_sections(outline, sources),

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable
 
-from hf_hiergnn.explain.handout import Origin
+from hf_hiergnn.explain.origins import Origin
 from hf_hiergnn.readers.document import Document
 from hf_hiergnn.summarize.texts import MAX_CHARACTERS, checked_text
 
