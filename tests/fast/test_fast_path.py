@@ -5,7 +5,12 @@ import torch
 from support import tiny
 from support.stories import story
 from torch.testing import assert_close
-from transformers import GenerationMixin
+from transformers import (
+    DataCollatorForSeq2Seq,
+    GenerationMixin,
+    Seq2SeqTrainer,
+    Seq2SeqTrainingArguments,
+)
 
 from hf_hiergnn import SummarizationPipeline
 from hf_hiergnn.fast import encoding, engine, kernels
@@ -93,6 +98,38 @@ def test_a_bare_generate_leaves_other_calls_to_the_model(case, passes):
     output = model.generate(**inputs, return_dict_in_generate=case == "details")
     assert_close(getattr(output, "sequences", output), own_code(model, **inputs))
     assert not passes
+
+
+@pytest.mark.parametrize("name", ["stock", "steered"])
+@pytest.mark.parametrize("side", ["get_encoder", "get_decoder"])
+def test_the_fast_path_runs_the_layers_own_forward(monkeypatch, name, side, passes):
+    model, tokenizer = MODELS[name]()
+    inputs, kind = tokenizer(TEXTS[0], return_tensors="pt"), type(getattr(model, side)().layers[0])
+    before, forward = own_code(model, **inputs).tolist(), kind.forward
+    monkeypatch.setattr(kind, "forward", lambda *args, **kwargs: -forward(*args, **kwargs))
+    assert own_code(model, **inputs).tolist() != before
+    assert_writes_the_models_tokens(model, tokenizer, {}, 1)
+    assert passes
+
+
+@torch.no_grad()
+def test_steering_counts_where_the_graphs_attention_adds_nothing():
+    model, tokenizer = MODELS["steered"]()
+    for layer in model.get_decoder().layers:
+        layer.graph.steering.fill_(1)
+        for weight in layer.graph.attention.out_proj.parameters():
+            weight.zero_()
+    assert_writes_the_models_tokens(model, tokenizer, {}, 1)
+
+
+def test_the_stock_trainer_predicts_on_the_fast_path(tmp_path, passes):
+    model, tokenizer = MODELS["steered"]()
+    arguments = Seq2SeqTrainingArguments(tmp_path, predict_with_generate=True, use_cpu=True)
+    trainer = Seq2SeqTrainer(model, arguments, DataCollatorForSeq2Seq(tokenizer, model))
+    found = trainer.predict([tokenizer(text, text_target="It ends.") for text in TEXTS]).predictions
+    assert passes
+    expected = own_code(model, **tokenizer(TEXTS, padding=True, return_tensors="pt"))
+    assert found[:, : expected.shape[1]].tolist() == expected.tolist()
 
 
 def test_a_forward_hook_is_heard():

@@ -19,12 +19,13 @@ class EncoderAttention:
 
     def __call__(self, states: Tensor, attention_mask: Tensor, **_: Any) -> tuple[Tensor, None]:
         """[windows, tokens, width]. A lone window has no padding."""
-        parts = self.inputs(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        parts = self.inputs(states).unflatten(2, (3, self.heads, -1))
+        queries, keys, values = parts.permute(2, 0, 3, 1, 4)
         bias = attention_mask if len(states) > 1 else None
         if self.in_bfloat16 and bias is None:
-            context = _attend_in_bfloat16(*parts)
+            context = _attend_in_bfloat16(queries, keys, values)
         else:
-            context = torch.nn.functional.scaled_dot_product_attention(*parts, bias)
+            context = torch.nn.functional.scaled_dot_product_attention(queries, keys, values, bias)
         return self.output(context.transpose(1, 2).flatten(2)), None
 
 
