@@ -106,10 +106,7 @@ def _lengths(request: Request) -> Lengths:
 
 def _fitted(excerpt: Excerpt, request: Request) -> Lengths:
     asked, tokens = _lengths(request), len(excerpt.ids)
-    usual = (
-        generation_settings(request.runner.model, {})[0].max_length if request.minimum_asked else 0
-    )
-    if request.minimum_asked and asked.least > min(tokens, usual):
+    if request.minimum_asked and asked.least > min(tokens, request.usual_max_length):
         warnings.warn(
             f"min_length={asked.least} is past the length of the text or of the model's summaries, "
             "so the model may invent facts to fill it. For a longer summary, use words.",

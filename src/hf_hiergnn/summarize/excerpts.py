@@ -13,7 +13,7 @@ from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.sentences.excerpt import Excerpt, Reader
 from hf_hiergnn.sentences.outline import Outline
 from hf_hiergnn.summarize.budget import Budget
-from hf_hiergnn.summarize.generation_options import generation_settings, task_settings
+from hf_hiergnn.summarize.generation_options import task_settings, usual_max_length
 from hf_hiergnn.summarize.query import steered
 from hf_hiergnn.summarize.ranking import GraphRanker, Ranking
 from hf_hiergnn.summarize.word_rule import rank_by_words
@@ -34,10 +34,7 @@ class Excerpts:
 
     @property
     def fingerprint(self) -> list[object]:
-        return [self._ranker_name, self._usual_summary_tokens()]
-
-    def _usual_summary_tokens(self) -> int:
-        return generation_settings(self._model, {})[0].max_length
+        return [self._ranker_name, usual_max_length(self._model)]
 
     def ranker(self) -> GraphRanker | None:
         with _LOADING:
@@ -92,7 +89,7 @@ class Excerpts:
         ranking = self.rank(outline, None, precision)
         assert ranking is not None
         least = _LEAST_SHARE_BY_RULE if ranking.rates is None else _LEAST_SHARE_BY_GRAPH
-        written = _TOKENS_FOR_EACH_WRITTEN * (summary_tokens or self._usual_summary_tokens())
+        written = _TOKENS_FOR_EACH_WRITTEN * (summary_tokens or usual_max_length(self._model))
         return self.key(ranking, max(limit * max(limit / len(body.ids), least), written))
 
     def key(self, ranking: Ranking, tokens: float) -> Excerpt:

@@ -40,6 +40,10 @@ def generation_settings(
     return config, arguments, minimum_asked
 
 
+def usual_max_length(model: PreTrainedModel) -> int:
+    return generation_settings(model, {})[0].max_length
+
+
 def _count_start_token(config: GenerationConfig) -> None:
     for new, total in (("min_new_tokens", "min_length"), ("max_new_tokens", "max_length")):
         if getattr(config, new) is not None:

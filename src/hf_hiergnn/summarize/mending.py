@@ -21,7 +21,7 @@ _CONNECTIVE = re.compile(
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|neither)\b|n['’]t\b", re.IGNORECASE)
 _MARKED = re.compile(r"\b[A-Z\d]\w*")
-_MOSTLY_SAID, _NEARLY = 0.7, 0.97
+_MOSTLY_SAID = 0.7
 
 
 def mend(draft: Draft, options: Options) -> None:
@@ -45,7 +45,7 @@ def mend(draft: Draft, options: Options) -> None:
         for at in ranking.candidates
         if _in_a_topic(draft, body[at]) and not LEANS_BACK.match(ranking.text(at))
     ]
-    added = [body[at] for at in budget.spend(_NEARLY * words, within) if body[at] not in used]
+    added = [body[at] for at in budget.spend(among=within) if body[at] not in used]
     lines = _coherent(draft, _without_repeats(lines + [_copied(draft, index) for index in added]))
     while lines[1:] and _words(lines) > MOST_OVER * words:
         lines.remove(min(lines, key=lambda line: _score(ranking, line)))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hf_hiergnn.fast.precision import plain_path
-from hf_hiergnn.models.attn_gcn.layout import layout_of, title_of
+from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor, joined_pieces
 from hf_hiergnn.sentences.outline import Outline
@@ -88,8 +88,7 @@ class GraphRanker:
         return rankings
 
     def _inputs(self, text: Tokenized) -> dict[str, list]:
-        title = self.processor.vocabulary.encode(title_of(text.outline)).ids
-        return joined_pieces(text.pieces) | {"layout": layout_of(text.outline), "title_ids": title}
+        return joined_pieces(text.pieces) | layout_inputs(text.outline, self.processor.vocabulary)
 
     def _batch(self, rows: list[dict[str, list]]) -> dict[str, Tensor]:
         return {

@@ -11,6 +11,7 @@ from hf_hiergnn.fast.runner import Encoding, Runner
 from hf_hiergnn.sentences.excerpt import Excerpt, Reader
 from hf_hiergnn.sentences.outline import Outline
 from hf_hiergnn.summarize.brief import Topic
+from hf_hiergnn.summarize.generation_options import usual_max_length
 from hf_hiergnn.summarize.lengths import Lengths
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.summarize.ranking import Ranking
@@ -38,6 +39,10 @@ class Request:
     config: GenerationConfig
     arguments: dict[str, Any]  # `generate`'s others
     minimum_asked: bool
+
+    @cached_property
+    def usual_max_length(self) -> int:
+        return usual_max_length(self.runner.model)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, extractive_rouge
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
-from hf_hiergnn.models.attn_gcn.layout import layout_of, title_of
+from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.sentences.outline import Outline, parse
@@ -94,7 +94,8 @@ def _sentences(row: Row, options: TrainOptions) -> tuple[list[str], Outline]:
 
 def _example(processor: AttnGCNProcessor, options: TrainOptions, row: Row) -> Row:
     labels, (sentences, outline) = row["sentence_labels"] or None, _sentences(row, options)
-    layout = layout_of(outline)
+    inputs = layout_inputs(outline, processor.vocabulary)
+    layout = inputs["layout"]
     if len(layout) != len(sentences):
         layout = [[0] * len(layout[0])] * len(sentences)
     if options.max_source_length:
@@ -104,5 +105,4 @@ def _example(processor: AttnGCNProcessor, options: TrainOptions, row: Row) -> Ro
     example = processor.encode_sentences(
         sentences, row["summary"], labels, options.oracle, options.oracle_sentences
     )
-    title = processor.vocabulary.encode(title_of(outline)).ids
-    return example | {"layout": layout, "title_ids": title, "length": len(example["input_ids"])}
+    return example | inputs | {"layout": layout, "length": len(example["input_ids"])}

@@ -3,6 +3,7 @@
 import re
 
 from hf_hiergnn.sentences.outline import Outline
+from hf_hiergnn.sentences.vocabulary import Vocabulary
 
 # Checkpoints depend on this order. 0 is no heading, and 1 any other.
 HEADING_KINDS = (
@@ -15,7 +16,12 @@ HEADING_KINDS = (
 )
 
 
-def layout_of(outline: Outline) -> list[list[int]]:
+def layout_inputs(outline: Outline, vocabulary: Vocabulary) -> dict[str, list]:
+    """What a row has beside its sentences' tokens."""
+    return {"layout": _layout(outline), "title_ids": vocabulary.encode(_title(outline)).ids}
+
+
+def _layout(outline: Outline) -> list[list[int]]:
     """For each body sentence: its paragraph, section, kind of heading, and 1 if it is spoken."""
     kinds = [_kind(outline, section) for section in range(len(outline.sections))]
     return [
@@ -34,7 +40,7 @@ def _kind(outline: Outline, section: int) -> int:
     return int(bool(headings))
 
 
-def title_of(outline: Outline) -> str:
+def _title(outline: Outline) -> str:
     """The heading that opens the text, if one does."""
     opens = outline.sentences[0].role == "heading" and outline.body[0] > 0
     return outline[0] if opens else ""

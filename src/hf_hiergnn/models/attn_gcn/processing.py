@@ -7,7 +7,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
-from hf_hiergnn.models.attn_gcn.layout import layout_of, title_of
+from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.processing import TextProcessor
 from hf_hiergnn.sentences.oracle import greedy_oracle
@@ -63,8 +63,7 @@ class AttnGCNProcessor(TextProcessor):
     ) -> dict[str, list]:
         sentences = [outline[index] for index in outline.body]
         row = self.encode_sentences(sentences, summary, **oracle_options)
-        title = self.vocabulary.encode(title_of(outline)).ids
-        return row | {"layout": layout_of(outline), "title_ids": title}
+        return row | layout_inputs(outline, self.vocabulary)
 
     def encode_sentences(
         self,
