@@ -7,20 +7,20 @@ import torch
 from torch import Tensor
 
 from hf_hiergnn.compat import CACHE
-from hf_hiergnn.fast.kernels import Linear
+from hf_hiergnn.fast.kernels import Linear, Linears
+from hf_hiergnn.fast.memory import by_head
 
 
 @dataclass(frozen=True)
 class EncoderAttention:
-    inputs: Linear  # queries, keys and values
+    inputs: Linears  # queries, keys and values
     output: Linear
     heads: int
     in_bfloat16: bool
 
     def __call__(self, states: Tensor, attention_mask: Tensor, **_: Any) -> tuple[Tensor, None]:
         """[windows, tokens, width]. A lone window has no padding."""
-        parts = self.inputs(states).unflatten(2, (3, self.heads, -1))
-        queries, keys, values = parts.permute(2, 0, 3, 1, 4)
+        queries, keys, values = (by_head(each, self.heads) for each in self.inputs(states))
         bias = attention_mask if len(states) > 1 else None
         if self.in_bfloat16 and bias is None:
             context = _attend_in_bfloat16(queries, keys, values)
@@ -42,14 +42,13 @@ def _attend_in_bfloat16(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor
 class HistoryAttention:
     """The decoder's self-attention. Its states are [rows, width], and its cache a `Decoding`."""
 
-    inputs: Linear  # queries, keys and values
+    inputs: Linears  # queries, keys and values
     output: Linear
-    heads: int
     layer: int
 
     def __call__(self, states: Tensor, **kwargs: Any) -> tuple[Tensor, None]:
-        queries, keys_and_values = self.inputs(states).tensor_split([states.shape[1]], 1)
-        memory = kwargs[CACHE].history.append(self.layer, keys_and_values)
+        queries, keys, values = self.inputs(states)
+        memory = kwargs[CACHE].history.append(self.layer, keys, values)
         return self.output(memory.attend(queries)), None
 
 
@@ -58,7 +57,7 @@ class MemoryAttention:
     """The decoder's attention to tokens or nodes, which only a request's first pass reads."""
 
     query: Linear
-    key_value: Linear
+    key_value: Linears
     output: Linear
     heads: int
 

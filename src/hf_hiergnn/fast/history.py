@@ -39,14 +39,13 @@ class History:
         self.ancestry = torch.cat([self.ancestry, self.own_entry.expand(len(parents), -1, -1)], -1)
         self.sequences = sequences.clone()
 
-    def append(self, layer: int, keys_and_values: Tensor) -> Memory:
-        """Add this step's [documents * beams, 2 * width]."""
-        entries, end = self.entries[layer], self.ancestry.shape[-1]
+    def append(self, layer: int, keys: Tensor, values: Tensor) -> Memory:
+        """Add this step's, each [documents * beams, width]."""
+        entries = self.entries[layer][:, :, :, : self.ancestry.shape[-1]]
         _, documents, heads, _, width = entries.shape
-        new = keys_and_values.view(documents, self.beams, 2, heads, width)
-        entries[:, :, :, end - self.beams : end] = new.permute(2, 0, 3, 1, 4)
-        keys, values = entries[:, :, :, :end]
-        return Memory(keys, values, self.ancestry[:, None])
+        new = torch.stack([keys, values]).view(2, documents, self.beams, heads, width)
+        entries[:, :, :, -self.beams :] = new.transpose(2, 3)
+        return Memory(entries[0], entries[1], self.ancestry[:, None])
 
     def keep(self, documents: Tensor) -> None:
         for layer, entries in enumerate(self.entries):
@@ -93,12 +92,11 @@ class TreeHistory:
             self._paths[prefix] = [*self._paths[prefix[:-1]], slot]
             row[self._paths[prefix]] = 0
 
-    def append(self, layer: int, keys_and_values: Tensor) -> Memory:
-        entries = self._entries[layer]
-        new = keys_and_values.view(len(self._slots), *entries.shape[:3], -1)
-        entries.index_copy_(3, self._slots, new.movedim(0, 3))
-        keys, values = entries[:, :, :, : self._ancestry.shape[1]]
-        return Memory(keys, values, self._ancestry)
+    def append(self, layer: int, keys: Tensor, values: Tensor) -> Memory:
+        entries = self._entries[layer][:, :, :, : self._ancestry.shape[1]]
+        new = torch.stack([keys, values]).view(2, 1, len(keys), entries.shape[2], -1)
+        entries.index_copy_(3, self._slots, new.transpose(2, 3))
+        return Memory(entries[0], entries[1], self._ancestry)
 
     def keep_only(self, prefixes: Iterable[Prefix]) -> None:
         """Other slots are used again."""

@@ -2,17 +2,19 @@
 
 Decoding multiplies a few rows by large matrices. A plain `linear` then runs far below the speed
 of memory, and oneDNN or FBGEMM on weights that were packed once comes close to it. torch does not
-document these operators, so each is tried against `linear` before it is trusted.
+document these operators, so each is tried against `linear` before it is trusted. Calling an
+operator's `op` skips a check in Python that takes as long as a small product.
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import torch
 from torch import Tensor
 
 Linear = Callable[[Tensor], Tensor]  # [..., inputs] -> [..., outputs], in the input's type
+Linears = Callable[[Tensor], Sequence[Tensor]]  # several, on the same input
 Kernel = Callable[[Tensor, Tensor], Linear]  # from a weight and a bias
 
 _TYPICAL_ROWS = 16
@@ -74,7 +76,7 @@ def _halved_float32(weight: Tensor, bias: Tensor) -> Linear:
     if not all(torch.equal(part.half().to(part.dtype), part) for part in weight.split(1024)):
         return _packed_float32(weight, bias)
     packed = torch.ops.quantized.linear_prepack_fp16(weight.float(), bias.float().clone())
-    multiply = torch.ops.quantized.linear_dynamic_fp16.default
+    multiply = torch.ops.quantized.linear_dynamic_fp16.default.op
     return lambda rows: multiply(rows, packed)
 
 
@@ -115,7 +117,7 @@ def _fbgemm_int8(weight: Tensor, bias: Tensor) -> Linear:
     zeros = torch.zeros(len(weight), dtype=torch.long)
     quantized = torch._make_per_channel_quantized_tensor(wholes, scales.double(), zeros, 0)
     packed = torch.ops.quantized.linear_prepack(quantized, None)
-    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default.op
     return _row_by_row(lambda rows: multiply(rows, 1 / _INPUT_LEVELS, _INPUT_ZERO, packed), bias)
 
 

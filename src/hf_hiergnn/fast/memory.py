@@ -7,7 +7,12 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from hf_hiergnn.fast.kernels import Linear
+from hf_hiergnn.fast.kernels import Linears
+
+
+def by_head(states: Tensor, heads: int) -> Tensor:
+    """[..., length, width] -> [..., heads, length, head width]"""
+    return states.unflatten(-1, (heads, -1)).transpose(-3, -2)
 
 
 @dataclass
@@ -17,10 +22,9 @@ class Memory:
     bias: Tensor  # broadcasts to [documents, heads, beams, length]
 
     @classmethod
-    def of(cls, project: Linear, heads: int, source: Tensor, bias: Tensor) -> "Memory":
-        both = project(source.flatten(0, 1)).view(*source.shape[:2], 2, heads, -1)
-        keys, values = both.permute(2, 0, 3, 1, 4)
-        return cls(keys.contiguous(), values.contiguous(), bias)
+    def of(cls, project: Linears, heads: int, source: Tensor, bias: Tensor) -> "Memory":
+        keys, values = (by_head(each, heads).contiguous() for each in project(source))
+        return cls(keys, values, bias)
 
     def attend(self, queries: Tensor) -> Tensor:
         """[documents * beams, width] -> the same shape."""
@@ -44,7 +48,7 @@ class DocumentMemory:
 
     def __init__(
         self,
-        project: Linear,
+        project: Linears,
         heads: int,
         source: Tensor,
         bias: Tensor,
@@ -54,8 +58,8 @@ class DocumentMemory:
         self.heads, self.dtype = heads, dtype
         self.documents = []
         for states, scores, length in zip(source, bias, lengths, strict=True):
-            keys, values = project(states[:length]).to(dtype).view(length, 2, heads, -1).unbind(1)
-            laid_out = keys.permute(1, 2, 0).contiguous(), values.transpose(0, 1).contiguous()
+            keys, values = (by_head(each.to(dtype), heads) for each in project(states[:length]))
+            laid_out = keys.mT.contiguous(), values.contiguous()
             self.documents.append((*laid_out, scores[..., :length]))
 
     def attend(self, queries: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from transformers import BartForConditionalGeneration
 from transformers.models.bart.modeling_bart import BartDecoderLayer, BartEncoderLayer
 
 from hf_hiergnn.fast.attention import EncoderAttention, HistoryAttention, MemoryAttention
-from hf_hiergnn.fast.kernels import Kernel, Linear, cpu_has_bfloat16
+from hf_hiergnn.fast.kernels import Kernel, Linear, Linears, cpu_has_bfloat16
 from hf_hiergnn.fast.weights import Packer
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -66,13 +66,12 @@ def _swapped(packer: Packer, module: Module, **parts: Any) -> Module:
 
 
 def _encoder_layer(packer: Packer, layer: BartEncoderLayer, in_bfloat16: bool) -> BartEncoderLayer:
-    kernel = packer.for_sources
+    kernel, own = packer.for_sources, layer.self_attn
     return _swapped(
         packer,
         layer,
-        self_attn=EncoderAttention(*_self_attention(packer, kernel, layer.self_attn), in_bfloat16),
-        fc1=packer.linear_after(layer.self_attn_layer_norm, kernel, layer.fc1),
-        fc2=packer.linear(kernel, layer.fc2),
+        self_attn=EncoderAttention(*_projections(packer, kernel, own), own.num_heads, in_bfloat16),
+        **_feed_forward(packer, kernel, layer, layer.self_attn_layer_norm),
     )
 
 
@@ -85,23 +84,33 @@ def _decoder_layer(packer: Packer, layer: BartDecoderLayer) -> BartDecoderLayer:
     return _swapped(
         packer,
         layer,
-        self_attn=HistoryAttention(*_self_attention(packer, kernel, own), own.layer_idx),
+        self_attn=HistoryAttention(*_projections(packer, kernel, own), own.layer_idx),
         graph=graph,
         encoder_attn=_memory_attention(packer, layer.encoder_attn),
-        fc1=packer.linear_after(layer.encoder_attn_layer_norm, kernel, layer.fc1),
-        fc2=packer.linear(kernel, layer.fc2),
+        **_feed_forward(packer, kernel, layer, layer.encoder_attn_layer_norm),
     )
 
 
-def _self_attention(packer: Packer, kernel: Kernel, own: Any) -> tuple[Linear, Linear, int]:
-    inputs = packer.linear(kernel, own.q_proj, own.k_proj, own.v_proj)
-    return inputs, packer.linear(kernel, own.out_proj), own.num_heads
+def _feed_forward(packer: Packer, kernel: Kernel, layer: Any, norm: nn.LayerNorm) -> dict[str, Any]:
+    """Fresh memory for the widest states would take longer than their activation does."""
+    parts = {
+        "fc1": packer.linear_after(norm, kernel, layer.fc1),
+        "fc2": packer.linear(kernel, layer.fc2),
+    }
+    if getattr(layer.activation_fn, "act", None) is nn.functional.gelu:
+        parts["activation_fn"] = torch.ops.aten.gelu_.default
+    return parts
+
+
+def _projections(packer: Packer, kernel: Kernel, own: Any) -> tuple[Linears, Linear]:
+    inputs = packer.linears(kernel, own.q_proj, own.k_proj, own.v_proj)
+    return inputs, packer.linear(kernel, own.out_proj)
 
 
 def _memory_attention(packer: Packer, own: Any) -> MemoryAttention:
     return MemoryAttention(
         packer.linear(packer.for_steps, own.q_proj),
-        packer.linear(packer.for_sources, own.k_proj, own.v_proj),
+        packer.linears(packer.for_sources, own.k_proj, own.v_proj),
         packer.linear(packer.for_steps, own.out_proj),
         own.num_heads,
     )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import BartForConditionalGeneration
 
-from hf_hiergnn.fast.kernels import Kernel, Linear, choose_kernel, uncopied
+from hf_hiergnn.fast.kernels import Kernel, Linear, Linears, choose_kernel, uncopied
 
 
 class Packer:
@@ -38,15 +38,20 @@ class Packer:
 
     def linear(self, kernel: Kernel, *layers: nn.Linear) -> Linear:
         """The outputs of `layers`, side by side."""
-        if kernel is uncopied and layers[1:]:
-            parts = [self.linear(kernel, layer) for layer in layers]
-            return lambda rows: torch.cat([part(rows) for part in parts], -1)
         weights = [self._read(layer.weight, kernel) for layer in layers]
         biases = [
             weight.new_zeros(len(weight)) if layer.bias is None else self._read(layer.bias, kernel)
             for layer, weight in zip(layers, weights, strict=True)
         ]
         return kernel(torch.cat(weights) if layers[1:] else weights[0], torch.cat(biases))
+
+    def linears(self, kernel: Kernel, *layers: nn.Linear) -> Linears:
+        """One product serves them all, where their weights are copied anyway."""
+        if kernel is uncopied:
+            parts = [self.linear(kernel, layer) for layer in layers]
+            return lambda rows: [part(rows) for part in parts]
+        joined = self.linear(kernel, *layers)
+        return lambda rows: joined(rows).chunk(len(layers), -1)
 
     def linear_after(self, norm: nn.LayerNorm, kernel: Kernel, layer: nn.Linear) -> Linear:
         """A norm's shifts and large gains would use up int8's range, so the layer takes them."""
