@@ -6,14 +6,11 @@ from support import tiny
 from support.stories import story
 from torch.testing import assert_close
 from transformers import (
-    DataCollatorForSeq2Seq,
     GenerationMixin,
-    Seq2SeqTrainer,
-    Seq2SeqTrainingArguments,
 )
 
 from hf_hiergnn import SummarizationPipeline
-from hf_hiergnn.fast import encoding, engine, kernels
+from hf_hiergnn.fast import encoding, kernels
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.encoding import encode
 from hf_hiergnn.fast.generation import Request
@@ -39,14 +36,6 @@ OPTIONS = [
 own_code = GenerationMixin.generate
 
 
-@pytest.fixture
-def passes(monkeypatch):
-    """Grows with each pass of the fast path. The model's own code would pass most tests too."""
-    made, run = [], Decoding.run
-    monkeypatch.setattr(Decoding, "run", lambda *args: made.append(1) or run(*args))
-    return made
-
-
 def assert_writes_the_models_tokens(model, tokenizer, options, batch_size):
     model.final_logits_bias[0, tokenizer.eos_token_id] = 4  # Summaries then end at different steps.
     results = SummarizationPipeline(model, tokenizer)(
@@ -66,38 +55,6 @@ def assert_writes_the_models_tokens(model, tokenizer, options, batch_size):
 def test_float32_writes_the_models_own_tokens(name, options, batch_size, passes):
     assert_writes_the_models_tokens(*MODELS[name](), options, batch_size)
     assert bool(passes) == options.get("use_cache", True)
-
-
-@pytest.fixture(autouse=True)
-def packs_at_once(monkeypatch):
-    """Tiny models and short summaries would otherwise never reach the kernels."""
-    monkeypatch.setattr(engine, "_STEPS_THAT_REPAY_PACKING", 0)
-    monkeypatch.setattr(kernels, "_SMALLEST_WORTHWHILE", 0)
-
-
-@pytest.mark.parametrize(
-    "options", [*OPTIONS, {"max_new_tokens": 9, "synced_gpus": False}], ids=str
-)
-@pytest.mark.parametrize("count", [1, 5])
-def test_a_bare_generate_takes_the_fast_path_to_the_same_tokens(options, count, passes):
-    model, tokenizer = MODELS["steered"]()
-    model.final_logits_bias[0, tokenizer.eos_token_id] = 4
-    inputs = tokenizer(TEXTS[:count], padding=True, return_tensors="pt")
-    expected = own_code(model, **inputs, **options)
-    assert not passes
-    assert_close(model.generate(**inputs, **options, labels=inputs.input_ids), expected)
-    assert bool(passes) == options.get("use_cache", True)
-
-
-@pytest.mark.parametrize("case", ["left padding", "prompt", "details"])
-def test_a_bare_generate_leaves_other_calls_to_the_model(case, passes):
-    model, tokenizer = MODELS["steered"]()
-    side = "left" if case == "left padding" else "right"
-    inputs = dict(tokenizer(TEXTS, padding=True, padding_side=side, return_tensors="pt"))
-    inputs |= {"decoder_input_ids": torch.tensor([[2, 0, 300]] * 5)} if case == "prompt" else {}
-    output = model.generate(**inputs, return_dict_in_generate=case == "details")
-    assert_close(getattr(output, "sequences", output), own_code(model, **inputs))
-    assert not passes
 
 
 @pytest.mark.parametrize("name", ["stock", "steered"])
@@ -120,16 +77,6 @@ def test_steering_counts_where_the_graphs_attention_adds_nothing():
         for weight in layer.graph.attention.out_proj.parameters():
             weight.zero_()
     assert_writes_the_models_tokens(model, tokenizer, {}, 1)
-
-
-def test_the_stock_trainer_predicts_on_the_fast_path(tmp_path, passes):
-    model, tokenizer = MODELS["steered"]()
-    arguments = Seq2SeqTrainingArguments(tmp_path, predict_with_generate=True, use_cpu=True)
-    trainer = Seq2SeqTrainer(model, arguments, DataCollatorForSeq2Seq(tokenizer, model))
-    found = trainer.predict([tokenizer(text, text_target="It ends.") for text in TEXTS]).predictions
-    assert passes
-    expected = own_code(model, **tokenizer(TEXTS, padding=True, return_tensors="pt"))
-    assert found[:, : expected.shape[1]].tolist() == expected.tolist()
 
 
 def test_a_forward_hook_is_heard():

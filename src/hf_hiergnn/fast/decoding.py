@@ -24,7 +24,7 @@ class Decoding:
         self.steps = History([empty] * len(model.decoder.layers), beams)
         self.history: History | TreeHistory = self.steps  # of the present pass
         self._model, self._tokens = model, encoded.last_hidden_state
-        self._lengths = mask.sum(1).tolist() if mask.is_cpu else None
+        self._lengths = mask.count_nonzero(1).tolist() if mask.is_cpu else None
         self._memories: dict[MemoryAttention, Memory | DocumentMemory] = {}
         self._source: dict[str, Tensor | None]
         if isinstance(model.decoder, HierGNNBartDecoder):

@@ -24,6 +24,7 @@ def _serves(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
     at_rest = not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
     return (
         at_rest
+        and not torch.compiler.is_compiling()
         and rows.dtype == weight.dtype
         and rows.numel() > 0
         and can_multiply_in_place(weight)

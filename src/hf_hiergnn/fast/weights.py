@@ -34,15 +34,13 @@ class Packer:
 
     def head(self, model: BartForConditionalGeneration) -> Linear:
         weight = self._read(model.lm_head.weight, self.for_steps)
-        return self.for_steps(weight, model.final_logits_bias[0].to(weight.dtype))
+        bias = model.final_logits_bias[0].to(weight.dtype) + self._bias(model.lm_head, weight)
+        return self.for_steps(weight, bias)
 
     def linear(self, kernel: Kernel, *layers: nn.Linear) -> Linear:
         """The outputs of `layers`, side by side."""
         weights = [self._read(layer.weight, kernel) for layer in layers]
-        biases = [
-            weight.new_zeros(len(weight)) if layer.bias is None else self._read(layer.bias, kernel)
-            for layer, weight in zip(layers, weights, strict=True)
-        ]
+        biases = list(map(self._bias, layers, weights))
         return kernel(torch.cat(weights) if layers[1:] else weights[0], torch.cat(biases))
 
     def linears(self, kernel: Kernel, *layers: nn.Linear) -> Linears:
@@ -69,6 +67,9 @@ class Packer:
         weight, bias = (self._read(each).to(self.dtype, copy=True) for each in norm.parameters())
         shape, dtype, eps = weight.shape, self.dtype, norm.eps
         return lambda states: torch.layer_norm(states.to(dtype), shape, weight, bias, eps)
+
+    def _bias(self, layer: nn.Linear, weight: Tensor) -> Tensor:
+        return weight.new_zeros(len(weight)) if layer.bias is None else self._read(layer.bias)
 
     def _read(self, parameter: Tensor, kernel: Kernel | None = None) -> Tensor:
         name = self._names[id(parameter)]

@@ -92,7 +92,7 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
     _supports_flex_attn = False
     _can_compile_fullgraph = False
     # The fast path builds on this package, so it is handed in when the models are registered.
-    _generate_fast: ClassVar[Callable[..., Tensor | None]] = lambda *_: None
+    _generate_fast: ClassVar[Callable[..., Any]] = lambda _, own, args, given: own(*args, **given)
 
     def __init__(self, config: HierGNNBartConfig) -> None:
         config.check_graph()
@@ -103,9 +103,8 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         self.post_init()
 
     @wraps(BartForConditionalGeneration.generate)
-    def generate(self, inputs: Tensor | None = None, *args: Any, **kwargs: Any) -> Any:
-        sequences = None if args else self._generate_fast(inputs, kwargs)
-        return super().generate(inputs, *args, **kwargs) if sequences is None else sequences
+    def generate(self, *args: Any, **kwargs: Any) -> Any:
+        return self._generate_fast(super().generate, args, kwargs)
 
     @can_return_tuple
     def forward(
