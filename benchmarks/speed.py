@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -22,17 +23,19 @@ BATCH = 8
 # Each system, and whether it also runs in batches.
 SYSTEMS = {
     "stock float32": False,
-    "generate float32": False,  # the paper's model, warm-started, through `model.generate`
-    "fresh float32": False,  # a fresh graph, through the pipeline
+    "generate float32": False,  # the paper's model, through `model.generate`
+    "passed float32": True,  # the paper's model, passed to the pipeline
     "ctranslate2 float32": True,
     "ctranslate2 int8": True,
     "ours float32": True,
     "ours bfloat16": True,
     "ours int8": True,
 }
+STOCK = "stock float32", 1
 ARTICLE = Path(__file__).parents[1] / "examples/article.txt"
 SHORT_TEXT = b"The harbour board met on Monday. It agreed to replace the old ferry next year."
 
+Run = tuple[str, int]  # a system and a batch size
 Summarize = Callable[[list[str]], list[str]]
 _loaded: list[Summarize] = []  # the one system of this process
 
@@ -68,9 +71,20 @@ def _through_ctranslate2(folder: str, precision: str, tokenizer: Any) -> Summari
     return summarize
 
 
+def _papers_model() -> Any:
+    """It writes stock's tokens, and does all the work of a trained graph."""
+    from hf_hiergnn import HierGNNBartForConditionalGeneration
+
+    model = HierGNNBartForConditionalGeneration.from_pretrained(BACKBONE)
+    for layer in model.get_decoder().layers:  # The fast path would skip a branch of exact zeros.
+        layer.graph.attention.out_proj.bias.data.fill_(1e-30)
+    return model
+
+
 def load(system: str, converted: str) -> None:
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
+    warnings.filterwarnings("ignore", "The text was cut")
     kind, precision = system.split()
     tokenizer = AutoTokenizer.from_pretrained(BACKBONE)
     if kind == "ctranslate2":
@@ -79,11 +93,9 @@ def load(system: str, converted: str) -> None:
         model = AutoModelForSeq2SeqLM.from_pretrained(BACKBONE)
         return _loaded.append(_through_generate(model, tokenizer))
 
-    from hf_hiergnn import HierGNNBartForConditionalGeneration
+    import hf_hiergnn  # noqa: F401
 
-    model = None
-    if kind != "ours":
-        model = HierGNNBartForConditionalGeneration.from_pretrained(BACKBONE)
+    model = None if kind == "ours" else _papers_model()
     if kind == "generate":
         return _loaded.append(_through_generate(model, tokenizer))
     options = {"truncation": True, "whole_sentences": False, "batch_size": BATCH}
@@ -106,10 +118,10 @@ def compare(rows: list[dict[str, Any]], systems: list[str], converted: str, alon
     processes = {system: own_process() for system in systems}
     for system, process in processes.items():
         process.submit(load, system, converted).result()
-        if system.startswith(("ours", "fresh")):  # These pack their weights on first use.
+        if system.startswith(("ours", "passed")):  # These pack their weights on first use.
             process.submit(run, [ARTICLE.read_text()]).result()
-    seconds: dict[tuple[str, int], float] = defaultdict(float)
-    summaries: dict[tuple[str, int], list[str]] = defaultdict(list)
+    seconds: dict[Run, float] = defaultdict(float)
+    summaries: dict[Run, list[str]] = defaultdict(list)
     peaks = {}
     for size in (1, BATCH):
         count = min(alone, len(rows)) if size == 1 else len(rows)
@@ -122,14 +134,19 @@ def compare(rows: list[dict[str, Any]], systems: list[str], converted: str, alon
     for process in processes.values():
         process.shutdown()
 
-    from hf_hiergnn.evaluation import Rouge
-
-    references = [row["summary"] for row in rows]
-    print_row("system", "batch", "s a document", "peak GB", "ROUGE-1", "same as the first")
+    beside_others = "times stock", "times CTranslate2", "peak GB", "of stock's", "equal to stock's"
+    print_row("system", "batch", "s a document", *beside_others)
     for key, written in summaries.items():
-        scores = Rouge().compute(predictions=written, references=references[: len(written)])
-        same = sum(map(str.__eq__, written, summaries[systems[0], 1]))
-        print_row(*key, seconds[key], peaks[key], scores["rouge1"], same)
+        system, size = key
+        rival = f"ctranslate2 {system.split()[1]}", size
+        speeds = [_ratio(seconds, other, key) for other in (STOCK, rival)]
+        same = list(map(str.__eq__, written, summaries.get(STOCK, [])))
+        memory = peaks[key], _ratio(peaks, key, STOCK)
+        print_row(*key, seconds[key], *speeds, *memory, f"{sum(same)} of {len(same)}")
+
+
+def _ratio(figures: dict[Run, float], above: Run, below: Run) -> float | str:
+    return figures[above] / figures[below] if {above, below} <= figures.keys() else ""
 
 
 def compare_start_up() -> None:
@@ -141,15 +158,16 @@ def compare_start_up() -> None:
     run_quietly = partial(subprocess.run, input=SHORT_TEXT, check=True, capture_output=True)
     rounds = [
         [timed(run_quietly, [sys.executable, *each])[0] for each in commands.values()]
-        for _ in range(3)
+        for _ in range(5)
     ]
-    for name, seconds in zip(commands, zip(*rounds, strict=True), strict=True):
-        print(f"{name}: {median(seconds):.2f} s")
+    medians = list(map(median, zip(*rounds, strict=True)))
+    for name, seconds in zip(commands, medians, strict=True):
+        print(f"{name}: {seconds:.2f} s, {seconds / medians[0]:.2f} of the import")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", help="JSON Lines with `article` and `summary`")
+    parser.add_argument("file", help="JSON Lines with `article`")
     parser.add_argument("--rows", type=int, default=16)
     parser.add_argument("--alone", type=int, default=16, help="the rows that also run singly")
     parser.add_argument("--threads", type=int, default=os.cpu_count())

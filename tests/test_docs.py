@@ -1,14 +1,16 @@
-"""Runs each page's `python` and `bash` blocks, with tiny models in place of the real ones."""
+"""Runs each page's examples, with tiny models in place of the real ones."""
 
 import csv
 import re
 import shlex
 import shutil
-import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
-from reportlab.pdfgen.canvas import Canvas
+from huggingface_hub import InferenceClient
+from support.hub_server import TOKEN, Hub
+from support.processes import ACCELERATE, HIERGNN, free_port, run, serving
 from support.stories import stories
 
 ROOT = Path(__file__).parents[1]
@@ -17,7 +19,10 @@ PAGES = [
     *sorted(ROOT.glob("docs/*.md")),
     *sorted(ROOT.glob("model_cards/*.md")),
 ]
-BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```(python|bash|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BRIEFLY = (
+    "--train-file train.csv --max-steps 1 --global-batch-size 2 --max-length 12 --min-length 2"
+)
 
 
 @pytest.fixture
@@ -29,7 +34,9 @@ def with_tiny_models(tiny_bundles, folders, tmp_path, monkeypatch):
     }
     for folder in ("examples", "training"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    shutil.copytree(ROOT / "examples", tmp_path / "reports", ignore=shutil.ignore_patterns("*.py*"))
+    shutil.copytree(
+        ROOT / "examples", tmp_path / "reports", ignore=shutil.ignore_patterns("*.py*", "*.pdf")
+    )
     headers = {
         "train": ["text", "summary"],
         "test": ["text", "summary"],
@@ -40,28 +47,82 @@ def with_tiny_models(tiny_bundles, folders, tmp_path, monkeypatch):
             csv.writer(file).writerows(
                 [header, *([r["article"], r["summary"]] for r in stories(4))]
             )
-    canvas = Canvas(str(tmp_path / "report.pdf"))
-    for at, line in enumerate(textwrap.wrap((ROOT / "examples/article.txt").read_text(), 90)):
-        canvas.drawString(40, 800 - 14 * at, line)
-    canvas.save()
+    shutil.copytree(folders["bart"], tmp_path / "runs/trained")
     monkeypatch.chdir(tmp_path)
     return lambda code: re.sub("|".join(map(re.escape, names)), lambda name: names[name[0]], code)
+
+
+class Terminal:
+    """Where a command needs GPUs, a data set or the Hub, it gets a stand-in for them."""
+
+    def __init__(self, hiergnn, folders):
+        self._hiergnn, self._folders = hiergnn, folders
+
+    def enter(self, line):
+        words = shlex.split(line, comments=True)
+        environment = dict([words.pop(0).split("=")]) if "=" in words[0] else {}
+        if words[0] not in ("source", "hf"):  # The shell's set-up and the Hub's login.
+            getattr(self, words[0])(*words[1:], **environment)
+
+    def hiergnn(self, *words, **environment):
+        if words[0] == "serve":
+            with serving(*words[1:], **environment) as server:
+                client = InferenceClient(f"http://127.0.0.1:{server.port}", token="secret")
+                assert client.summarization(stories(1)[0]["article"]).summary_text
+        elif "--push-to-hub" in words:
+            with Hub() as hub:
+                run(*HIERGNN, *words, HF_ENDPOINT=hub.url, HF_TOKEN=TOKEN, HF_HUB_DISABLE_XET="1")
+                hub.shutdown()
+            assert "model.safetensors" in hub.repos["you/your-model"]
+        elif words[0] == "experiment":
+            small = "--embedding-dim 8 --hidden-size 4 --sentence-filters 2 --test-file test.csv"
+            self._hiergnn(*words, *BRIEFLY.split(), *small.split(), "--seeds", 1)
+        else:
+            self._hiergnn(*words)
+
+    def accelerate(self, _launch, *words):
+        split = words.index("-m")
+        launcher = [*words[:split], "--num_processes", 2, "--main_process_ip", "127.0.0.1"]
+        job = [*words[split:], "--model", self._folders["stock-bart"]]
+        if "train" in job:
+            job += f"{BRIEFLY} --validation-file test.csv".split()
+            job += "--use-cpu --ddp-backend gloo --fp16 false".split()
+        else:
+            job += ["--device", "cpu"]
+        run(*ACCELERATE, *launcher, "--main_process_port", free_port(), *job)
+
+    def make(self, target):
+        """CI itself installs and tests by `make`."""
+        planned, _ = run("make", "--dry-run", "-C", ROOT, target)
+        for line in re.findall(r"/bin/(hiergnn .*)", planned):
+            self.enter(line)
+
+    def pip(self, _install, requirement):
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+        assert requirement.strip(".[]") in project["optional-dependencies"]
 
 
 @pytest.mark.pretrained  # The check's model is the real one.
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if BLOCK.search(each.read_text())], ids=lambda page: page.name
 )
-def test_the_code_runs(page, with_tiny_models, hiergnn):
-    variables = {}
+def test_the_code_runs(page, with_tiny_models, hiergnn, folders):
+    variables, terminal = {}, Terminal(hiergnn, folders)
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":
             exec(with_tiny_models(code), variables)
             continue
-        for line in with_tiny_models(code).splitlines():
-            program, *arguments = shlex.split(line, comments=True)
-            assert program == "hiergnn"
-            hiergnn(*arguments)
+        for line in with_tiny_models(code).replace("\\\n", "").splitlines():
+            if line:
+                terminal.enter(line)
+
+
+@pytest.mark.pretrained
+def test_the_readme_quotes_the_real_brief(hiergnn, tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    hiergnn(*BLOCK.search(readme)[2].split()[1:-1], tmp_path / "brief.md")
+    [quoted] = re.findall(r"^```markdown\n(.*?)^```", readme, re.DOTALL | re.MULTILINE)
+    assert quoted in (tmp_path / "brief.md").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -4,35 +4,20 @@ import json
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from http.client import HTTPConnection
 
 import pytest
 from huggingface_hub import InferenceClient
-from support.processes import HIERGNN, finish, start
+from support.processes import finish, serving
 from support.stories import TEXTS, story
 from transformers import pipeline
 
 TOKEN = "made-up"
 
 
-@contextmanager
-def serving(model, *options):
-    process = start(*HIERGNN, "serve", "--model", model, "--port", 0, *options, HIERGNN_TOKEN=TOKEN)
-    try:
-        line = process.stderr.readline()
-        assert line.startswith("hiergnn: serving on http://127.0.0.1:"), (
-            line + process.stderr.read()
-        )
-        process.port = int(line.rpartition(":")[2])
-        yield process
-    finally:
-        process.kill()
-
-
 @pytest.fixture(scope="module")
 def server(folders):
-    with serving(folders["bart"]) as process:
+    with serving("--model", folders["bart"], HIERGNN_TOKEN=TOKEN) as process:
         yield process
 
 
@@ -109,7 +94,7 @@ def test_mixed_requests_each_get_their_own_answer(server, folders):
 
 def test_an_extractive_server_refuses_past_its_queue_and_finishes_on_sigterm(folders):
     text = story(0, 3000)["article"]
-    with serving(folders["attn-gcn"], "--queue-size", 2) as server:
+    with serving("--model", folders["attn-gcn"], "--queue-size", 2, HIERGNN_TOKEN=TOKEN) as server:
         found = InferenceClient(f"http://127.0.0.1:{server.port}", token=TOKEN).summarization(
             TEXTS[3]
         )

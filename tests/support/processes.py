@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
 HIERGNN = [sys.executable, "-m", "hf_hiergnn"]
 ACCELERATE = [sys.executable, "-m", "accelerate.commands.launch"]
@@ -42,3 +43,17 @@ def two_processes(port=None):
     """`--cpu` would start one process, whatever `--num_processes` says."""
     address = ["--main_process_ip", "127.0.0.1", "--main_process_port", port or free_port()]
     return [*ACCELERATE, "--multi_gpu", "--num_processes", 2, *address]
+
+
+@contextmanager
+def serving(*options, **environment):
+    process = start(*HIERGNN, "serve", *options, "--port", 0, **environment)
+    try:
+        line = process.stderr.readline()
+        assert line.startswith("hiergnn: serving on http://127.0.0.1:"), (
+            line + process.stderr.read()
+        )
+        process.port = int(line.rpartition(":")[2])
+        yield process
+    finally:
+        process.kill()
