@@ -7,6 +7,7 @@ import re
 import sys
 from typing import Any
 
+import transformers
 from transformers import PreTrainedModel, pipelines
 from transformers.models.bart.modeling_bart import BartDecoder
 from transformers.utils import hub
@@ -18,7 +19,12 @@ from hf_hiergnn.catalog import BUNDLES, bundle_folder, is_bundled
 CACHE = (
     "cache" if "cache" in inspect.signature(BartDecoder.forward).parameters else "past_key_values"
 )
+_NEWEST_TESTED = 5, 27
 _TOKENIZER_FILE = re.compile("token|vocab|merges")
+
+
+def is_tested_version() -> bool:
+    return tuple(map(int, transformers.__version__.split(".")[:2])) <= _NEWEST_TESTED
 
 
 def pop_cache(kwargs: dict[str, Any]) -> Any:

@@ -11,6 +11,7 @@ from transformers import BartForConditionalGeneration, GenerationConfig, PreTrai
 from hf_hiergnn.compat import captures_outputs
 from hf_hiergnn.fast.kernels import choose_kernel, uncopied
 from hf_hiergnn.fast.swapping import FastBart
+from hf_hiergnn.fast.trial import suits_transformers
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 
 # Options that reach into the model's own forward pass or cache.
@@ -44,13 +45,14 @@ def leaves_the_model_alone(config: GenerationConfig, arguments: dict[str, Any]) 
 
 
 def is_plain(model: PreTrainedModel) -> bool:
-    """Not a subclass, and without adapters, quantized layers or hooks."""
+    """Not a subclass, without adapters, quantized layers or hooks, and on a known transformers."""
     hooked = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
     return (
         type(model) in (HierGNNBartForConditionalGeneration, BartForConditionalGeneration)
         and model.dtype != torch.float64
         and not hooked
         and all(map(_is_unmodified, model.modules()))
+        and suits_transformers()
     )
 
 
