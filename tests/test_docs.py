@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ from huggingface_hub import InferenceClient
 from support.hub_server import TOKEN, Hub
 from support.processes import ACCELERATE, HIERGNN, free_port, run, serving
 from support.stories import stories
+from transformers import BartConfig, PreTrainedConfig
+
+import hf_hiergnn
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -129,3 +133,14 @@ def test_the_readme_quotes_the_real_brief(hiergnn, tmp_path):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("config", [each for each in hf_hiergnn.__all__ if each.endswith("Config")])
+def test_the_api_page_names_every_config_field(config):
+    inherited = BartConfig if "Bart" in config else PreTrainedConfig
+    own = {each.name for each in fields(getattr(hf_hiergnn, config))} - {
+        each.name for each in fields(inherited)
+    }
+    stock_or_stored = re.compile(r"_token_id$|^(use_cache|tie_word_embeddings|hiergnn_format)$")
+    named = set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text()))
+    assert {each for each in own - named if not stock_or_stored.search(each)} == set()
