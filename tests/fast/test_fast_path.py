@@ -10,11 +10,14 @@ from transformers import (
 )
 
 from hf_hiergnn import SummarizationPipeline
-from hf_hiergnn.fast import encoding, kernels
+from hf_hiergnn.fast import decoding, encoding, kernels, swapping
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.encoding import encode
 from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.swapping import FastBart
+from hf_hiergnn.models.bart import windows
+from hf_hiergnn.models.bart.attention import GraphSelection
+from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 
 TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]
 MODELS = {
@@ -190,9 +193,40 @@ def test_int8_withstands_the_outlying_channels_of_a_norm():
     assert (found - expected).norm() < 0.05 * expected.norm()
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_an_accelerators_padded_batches_give_the_same_answer(monkeypatch, name):
+    """On a CPU, which would otherwise take one window and one document at a time."""
+    monkeypatch.setattr(windows, "window_batches", lambda all_windows, _: [all_windows])
+    monkeypatch.setattr(decoding, "DocumentMemory", lambda *parts: decoding.Memory.of(*parts[:4]))
+    assert_writes_the_models_tokens(*MODELS[name](), OPTIONS[1], 5)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "int8"])
 @torch.no_grad()
-def test_int8_keeps_the_type_of_the_states_off_a_cpu():
-    model = tiny.stock_bart().to("meta")
-    fast = FastBart(model, "int8")
-    states = torch.empty(1, 8, model.config.d_model, dtype=fast.dtype, device="meta")
-    assert fast.encoder.layers[0].fc1(states).dtype == torch.bfloat16
+def test_off_a_cpu_a_step_reads_no_value_and_starts_no_thread(monkeypatch, precision):
+    """The meta device holds no values, so waiting for one fails."""
+    monkeypatch.setattr(swapping, "ThreadPoolExecutor", None)
+    model, tokenizer = MODELS["steered"]()
+    inputs = tokenizer(TEXTS, padding=True, return_tensors="pt")
+    parts = model.get_encoder()(**inputs).items()
+    encoded = GraphEncoderOutput(
+        **{name: each.to("meta") for name, each in parts if name != "trees"}
+    )
+    monkeypatch.setattr(GraphSelection, "is_untrained", lambda _: False)
+    fast = FastBart(model.to("meta"), precision)
+    state = Decoding(fast, encoded, inputs.attention_mask.to("meta"), 3)
+    for length in range(1, 20):  # past the step at which the cache grows
+        logits = state.step(torch.zeros(5, 3, length, dtype=torch.long, device="meta"))
+    assert logits.shape == (15, model.config.vocab_size)
+    assert logits.dtype == (torch.float32 if precision == "float32" else torch.bfloat16)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@torch.no_grad()
+def test_a_model_in_half_precision_stays_near_its_own_logits(dtype):
+    model, tokenizer = tiny.bart(init_std=0.1, graph_steering=True)
+    inputs, start = tokenizer(TEXTS[0], return_tensors="pt"), torch.tensor([[2]])
+    expected = model(**inputs, decoder_input_ids=start).logits[0]
+    fast = FastBart(model.to(dtype), "bfloat16")
+    found = Decoding(fast, encode(fast, **inputs), inputs.attention_mask, 1).step(start[None])
+    assert (found - expected).norm() < 0.05 * expected.norm()

@@ -21,7 +21,7 @@ Module = TypeVar("Module", bound=nn.Module)
 
 
 class FastBart:
-    """`encoder` and `decoder` run the model's own `forward`, and share its embeddings and graph.
+    """Copies of a model's `encoder` and `decoder`, which share its code, embeddings and graph.
 
     `checkpoint` names a safetensors file that holds the model's present weights, and `packs` is
     `Packer`'s.
