@@ -84,11 +84,7 @@ def test_accumulated_losses_add_up_to_one_large_batch(family):
 def test_losses_and_gradients_are_finite(family, precision, sentences):
     model, preprocessor = tiny.FAMILIES[family]()
     model.train().to(getattr(torch, precision.replace("autocast", "float32")))
-    # oneDNN has a half-precision LSTM only on some CPUs.
-    with (
-        torch.backends.mkldnn.flags(enabled=False),
-        torch.autocast("cpu", torch.bfloat16, enabled=precision == "autocast"),
-    ):
+    with torch.autocast("cpu", torch.bfloat16, enabled=precision == "autocast"):
         loss = model(**tiny.batch_of(preprocessor, [story(0, sentences)])).loss
         loss.backward()
     assert loss.isfinite()

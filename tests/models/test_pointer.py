@@ -44,3 +44,11 @@ def test_a_label_with_no_probability_gives_a_finite_loss():
     batch = tiny.batch_of(processor, stories(1))
     batch["labels"][0, 0] = model.config.vocab_size - 1
     assert model(**batch).loss.isfinite()
+
+
+def test_autocast_gives_nearly_the_same_loss_on_any_cpu():
+    model, processor = tiny.pointer()
+    batch = tiny.batch_of(processor, stories(2))
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = model(**batch).loss
+    assert_close(loss.float(), model(**batch).loss, rtol=0.02, atol=0)

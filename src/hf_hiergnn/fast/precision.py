@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 import torch
 from transformers import PreTrainedModel
 
+from hf_hiergnn.fast.kernels import cpu_has_bfloat16
 from hf_hiergnn.fast.linears import FastLinears
 
 
@@ -26,8 +27,10 @@ def plain_path(precision: str, device: torch.device) -> Iterator[None]:
             "This request runs in the model's own precision.",
             stacklevel=2,
         )
+    on_cpu = device.type == "cpu"
+    in_bfloat16 = precision == "bfloat16" and (not on_cpu or cpu_has_bfloat16())
     with (
-        torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"),
-        FastLinears() if device.type == "cpu" and precision != "bfloat16" else nullcontext(),
+        torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16),
+        FastLinears() if on_cpu and not in_bfloat16 else nullcontext(),
     ):
         yield

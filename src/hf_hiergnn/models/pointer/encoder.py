@@ -38,6 +38,9 @@ class BidirectionalLSTM(nn.Module):
         self.leftward = nn.LSTM(input_width, width, batch_first=True)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        if inputs.is_cpu and torch.is_autocast_enabled("cpu"):
+            # torch picks oneDNN by the input's type, and fails if the CPU lacks the autocast one.
+            inputs = inputs.to(torch.get_autocast_dtype("cpu"))
         steps = torch.arange(inputs.shape[1], device=inputs.device)
         mirror = ((lengths[:, None] - 1 - steps) % inputs.shape[1])[..., None]
         leftward = self.leftward(inputs.take_along_dim(mirror, dim=1))[0]
