@@ -1,5 +1,6 @@
 import pytest
 import torch
+from safetensors.torch import save_file
 from support import tiny
 from support.stories import TEXTS, stories, story
 from torch.testing import assert_close
@@ -31,6 +32,18 @@ def test_a_plain_checkpoint_keeps_its_logits_and_summaries(folders, batch, field
     assert_close(model(**batch).loss, stock(**batch).loss)
     del batch["labels"]
     assert_close(model.generate(**batch), stock.generate(**batch))
+
+
+@pytest.mark.parametrize("name", ["model.shared", "model.decoder.embed_tokens", "lm_head"])
+def test_the_embedding_may_be_stored_under_any_of_its_names(tmp_path, batch, name):
+    stock = tiny.stock_bart()
+    stock.config.save_pretrained(tmp_path)
+    weights, embedding = stock.state_dict(), stock.lm_head.weight.detach()
+    others = {key: each for key, each in weights.items() if not each.is_set_to(embedding)}
+    save_file(others | {f"{name}.weight": embedding}, tmp_path / "model.safetensors")
+    model = HierGNNBart.from_pretrained(tmp_path)
+    assert torch.equal(model.get_input_embeddings().weight, embedding)
+    assert_close(model(**batch).logits, stock(**batch).logits, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("sparse", [True, False])

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from transformers import TrainingArguments
 
 FSDP = """
-import sys, torch, yaml
+import os, sys, torch, yaml
 sys.path.insert(0, "tests")
 from support import tiny
 from support.stories import stories
@@ -30,7 +30,8 @@ for model in (whole, sharded):
     model.train()(**tiny.batch_of(tokenizer, stories(2))).loss.backward()
 for one, other in zip(whole.parameters(), sharded.parameters(), strict=True):
     torch.testing.assert_close(other.grad.full_tensor(), one.grad, atol=1e-4, rtol=1e-4)
-torch.distributed.destroy_process_group()
+torch.distributed.barrier()
+os._exit(0)  # The mesh keeps gloo's threads alive, and they can abort Python as it shuts down.
 """
 
 

@@ -9,7 +9,6 @@ from torch import nn
 from transformers import BartForConditionalGeneration, GenerationConfig, PreTrainedModel
 
 from hf_hiergnn.compat import captures_outputs
-from hf_hiergnn.fast.kernels import choose_kernel, uncopied
 from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.fast.trial import suits_transformers
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
@@ -82,11 +81,7 @@ class FastEngine:
             if precision not in self._packed:
                 self._steps += steps
                 exact = precision == "float32" and self.model.dtype == torch.float32
-                if (
-                    exact
-                    and _sources_need_no_copy(self.model)
-                    and self._steps < _STEPS_THAT_REPAY_PACKING
-                ):
+                if exact and self._steps < _STEPS_THAT_REPAY_PACKING:
                     return FastBart(self.model, precision, packs=False)
                 unchanged = self._checkpoint and _written(self._checkpoint) == self._written
                 self._packed[precision] = FastBart(
@@ -112,11 +107,6 @@ def _is_unmodified(module: nn.Module) -> bool:
         map(captures_outputs, module._forward_hooks.values())
     )
     return known and not (other_linear or replaced or hooked)
-
-
-def _sources_need_no_copy(model: PreTrainedModel) -> bool:
-    """An encoding is then the same to the last bit, before packing and after."""
-    return choose_kernel("float32", model.device, few_rows=False) is uncopied
 
 
 def _written(file: str) -> int | None:

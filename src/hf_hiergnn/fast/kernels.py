@@ -105,7 +105,9 @@ def _row_by_row(multiply: Linear, bias: Tensor) -> Linear:
     bias = bias.float().clone()
 
     def linear(rows: Tensor) -> Tensor:
-        largest = rows.abs().amax(-1, keepdim=True).clamp_(min=_TINY)
+        # Two readings take less time than `abs` does to write a copy.
+        highest, lowest = rows.amax(-1, keepdim=True), rows.amin(-1, keepdim=True)
+        largest = torch.maximum(highest, lowest.neg_()).clamp_(min=_TINY)
         product = multiply(rows / largest)
         return torch.addcmul(bias, product, largest, out=product)
 
@@ -131,7 +133,8 @@ def _onednn_int8(weight: Tensor, bias: Tensor) -> Linear:
     qlinear = torch.ops.onednn.qlinear_pointwise.default
 
     def multiply(rows: Tensor) -> Tensor:
-        unsigned = rows.mul_(_INPUT_LEVELS).add_(_INPUT_ZERO + 0.5).to(torch.uint8)
+        # By way of int16, since torch is slow to convert floats straight to bytes.
+        unsigned = rows.mul_(_INPUT_LEVELS).add_(_INPUT_ZERO + 0.5).short().byte()
         return qlinear(unsigned, 1.0, 0, *weight_side, 1.0, 0, rows.dtype, "none", [], "")
 
     return _row_by_row(multiply, bias)

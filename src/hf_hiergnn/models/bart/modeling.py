@@ -102,6 +102,14 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=False)
         self.post_init()
 
+    def mark_tied_weights_as_initialized(self, loading_info: Any) -> None:
+        """bart-large-cnn stores `shared` under a tied name. Filling it first wastes start-up."""
+        super().mark_tied_weights_as_initialized(loading_info)
+        unloaded = loading_info.missing_and_mismatched()
+        for tied, source in self.all_tied_weights_keys.items():
+            if tied not in unloaded and source in loading_info.missing_keys:
+                vars(self.get_submodule(source.rpartition(".")[0]))["_is_hf_initialized"] = True
+
     @wraps(BartForConditionalGeneration.generate)
     def generate(self, *args: Any, **kwargs: Any) -> Any:
         return self._generate_fast(super().generate, args, kwargs)
