@@ -1,5 +1,7 @@
 """Chooses the command, and turns its errors into one line."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -24,7 +26,9 @@ _INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        atexit.register(gc.freeze)  # Collecting transformers' objects delays the exit.
     parser = Parser("hiergnn", description="Summarization with sentence graphs.")
     parser.add_argument("--version", action="version", version=version("hf-hiergnn"))
     commands = parser.add_subparsers(dest="command", required=True)
