@@ -1,6 +1,7 @@
 """Real processes, on the CPU."""
 
 import json
+import sys
 import time
 
 import pytest
@@ -90,3 +91,21 @@ def test_an_experiment_with_no_validation_runs_on_two_processes(tmp_path):
     run(*two_processes(), "-m", "hf_hiergnn", *command)
     assert "hiergnn-pointer" in (tmp_path / "table.md").read_text()
     assert len(list(tmp_path.glob("*/seed-1/checkpoint-2/rng_state_*.pth"))) == 2
+
+
+NO_THREADS_LEFT = """
+from pathlib import Path
+from hf_hiergnn.cli.main import main
+
+if __name__ == "__main__":
+    assert main() == 0
+    names = [each.read_text() for each in Path("/proc/self/task").glob("*/comm")]
+    assert names and not [name for name in names if "gloo" in name], names
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the threads' names from /proc")
+def test_a_launched_command_leaves_no_thread_to_abort_its_exit(folders, data, tmp_path):
+    (tmp_path / "command.py").write_text(NO_THREADS_LEFT)
+    command = ["summarize", data["train"], "--model", folders["bart"], "--device", "cpu"]
+    run(*two_processes(), tmp_path / "command.py", *command, "--output", tmp_path / "out.jsonl")

@@ -31,7 +31,7 @@ for model in (whole, sharded):
 for one, other in zip(whole.parameters(), sharded.parameters(), strict=True):
     torch.testing.assert_close(other.grad.full_tensor(), one.grad, atol=1e-4, rtol=1e-4)
 torch.distributed.barrier()
-os._exit(0)  # The mesh keeps gloo's threads alive, and they can abort Python as it shuts down.
+os._exit(0)  # A native thread, probably gloo's, can abort Python as it shuts down.
 """
 
 

@@ -20,7 +20,7 @@ def launched() -> "PartialState | None":
     """None for a lone process, which can then check its inputs before it imports torch."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return None
-    import torch
+    import torch.distributed.nn  # If imported later, it keeps the group alive past its destruction.
     from accelerate import PartialState
 
     # Only texts pass between them, and one may wait long for another.
