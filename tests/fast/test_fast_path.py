@@ -99,6 +99,7 @@ def test_a_forward_hook_is_heard():
     [
         "_expand_inputs_for_generation",
         "_prepare_cache_for_generation",
+        "_get_top_k_continuations",
         "_check_early_stop_heuristic",
     ],
 )

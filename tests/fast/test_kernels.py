@@ -38,6 +38,7 @@ def test_an_int8_row_is_near_the_product_whatever_is_beside_it(parts, kernel):
     linear, expected = kernel(weight, bias), rows @ weight.T + bias
     assert ((linear(rows) - expected).norm(dim=1) < 0.03 * expected.norm(dim=1)).all()
     assert_close(linear(rows[2:3]), linear(rows)[2:3])
+    assert_close(linear(rows.repeat(100, 1))[:9], linear(rows))
 
 
 @on_x86

@@ -12,6 +12,7 @@ from transformers.modeling_outputs import Seq2SeqLMOutput
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.guessing import Guesser
 from hf_hiergnn.fast.lookahead import Lookahead
+from hf_hiergnn.fast.ranking import FastRanking
 from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput, expand_decoder_side
 
@@ -52,6 +53,10 @@ class Request(GenerationMixin):
 
     def prepare_inputs_for_generation(self, input_ids: Tensor, **kwargs: Any) -> dict[str, Any]:
         return {"sequences": input_ids}
+
+    def _get_top_k_continuations(self, *args: Any, **kwargs: Any) -> Any:
+        with FastRanking():
+            return super()._get_top_k_continuations(*args, **kwargs)
 
     def _check_early_stop_heuristic(self, *args: Any, **state: Any) -> Tensor:
         """Note which documents beam search will accept no more candidates for."""

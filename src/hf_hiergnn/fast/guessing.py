@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from torch import Tensor
 
+from hf_hiergnn.fast.ranking import best_scores
+
 Prefix = tuple[int, ...]
 
 # How often a summary goes on as an earlier text did, by the number of tokens that they share.
@@ -29,7 +31,7 @@ class Guesser:
         }
 
     def learn(self, prefixes: list[Prefix], logits: Tensor) -> None:
-        values, tokens = logits.topk(min(_CHOICES, logits.shape[1]))
+        values, tokens = best_scores(logits, min(_CHOICES, logits.shape[1]))
         rows = zip(prefixes, tokens.tolist(), values.log_softmax(-1).tolist(), strict=True)
         self._choices |= {prefix: dict(zip(*best, strict=True)) for prefix, *best in rows}
 

@@ -21,6 +21,7 @@ _TYPICAL_ROWS = 16
 _INPUT_LEVELS, _INPUT_ZERO = 127, 128  # The fast instructions take unsigned inputs.
 _WEIGHT_LEVELS = 126  # Even, so that two equal neighbours stay exact.
 _SMALLEST_WORTHWHILE = 2**16
+_CHEAP_TO_COPY = 2**17
 _TINY = 1e-30
 
 
@@ -100,14 +101,19 @@ def _as_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat(wholes), torch.cat(scales)
 
 
+def _largest_magnitudes(rows: Tensor) -> Tensor:
+    """Many rows take less time to read twice than `abs` does to write their copy."""
+    if rows.numel() <= _CHEAP_TO_COPY:
+        return rows.abs().amax(-1, keepdim=True)
+    return torch.maximum(rows.amax(-1, keepdim=True), rows.amin(-1, keepdim=True).neg_())
+
+
 def _row_by_row(multiply: Linear, bias: Tensor) -> Linear:
     """`multiply` takes values within ±1. Each row has its own scale, whatever is beside it."""
     bias = bias.float().clone()
 
     def linear(rows: Tensor) -> Tensor:
-        # Two readings take less time than `abs` does to write a copy.
-        highest, lowest = rows.amax(-1, keepdim=True), rows.amin(-1, keepdim=True)
-        largest = torch.maximum(highest, lowest.neg_()).clamp_(min=_TINY)
+        largest = _largest_magnitudes(rows).clamp_(min=_TINY)
         product = multiply(rows / largest)
         return torch.addcmul(bias, product, largest, out=product)
 
