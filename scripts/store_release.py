@@ -7,7 +7,9 @@ import argparse
 import inspect
 import json
 import os
+import shutil
 import sys
+import textwrap
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -18,28 +20,57 @@ sys.path.insert(0, str(Path("tests").resolve()))
 import torch
 from safetensors.torch import save_file
 from support import tiny
-from support.stories import stories, story, write_rows
+from support.stories import report, stories, story, write_rows
 from transformers import Seq2SeqTrainingArguments, pipeline
 
 import hf_hiergnn
-from hf_hiergnn import evaluation
+from hf_hiergnn import evaluation, serving
 from hf_hiergnn.cli.main import main
 
 TEXTS = [story(1, 5)["article"], story(2, 40)["article"]]
+EXAMPLE_PDF = Path("examples/report.pdf").resolve()
 TRAIN = (
     "train --model bart --train-file rows.jsonl --output-dir training --max-steps 4 --save-steps 2 "
     "--root-loss-weight 0.5 --optim sgd --learning-rate 0.1 --use-cpu"
 )
+ADAPT = (
+    "train --model bart --lora --train-file rows.jsonl --output-dir adapter --max-steps 2 "
+    "--learning-rate 0.1 --save-strategy no --use-cpu"
+)
 RUNS = {
-    "bart.jsonl": "--model bart --num-beams 2",
-    "attn-gcn.csv": "--model attn-gcn --num-sentences 1 --keep-columns summary",
-    "attngcn-news.jsonl": "--model attngcn-news",
+    "bart.jsonl": "rows.jsonl --model bart --num-beams 2",
+    "attn-gcn.csv": "rows.jsonl --model attn-gcn --num-sentences 1 --keep-columns summary",
+    "attngcn-news.jsonl": "rows.jsonl --model attngcn-news",
+    "files.jsonl": "files --model documents --words 30",
+    "wrapped.jsonl": "wrapped-rows.jsonl --model documents --num-sentences 1",
 }
+HANDOUTS = {
+    "brief.md": "summarize files/a.txt --model documents --words 120",
+    "page.html": "explain files/b.md --model documents",
+}
+
+
+def store_inputs() -> None:
+    """Write the tables and the folder of documents that the stored commands read."""
+    write_rows(Path("rows.jsonl"), stories(6))
+    wrapped = [row | {"article": textwrap.fill(row["article"], 60) + "\n"} for row in stories(6)]
+    write_rows(Path("wrapped-rows.jsonl"), wrapped)
+    Path("files").mkdir()
+    shutil.copyfile(EXAMPLE_PDF, "files/c.pdf")
+    texts = {
+        "a.txt": report(),
+        "b.md": report(2, 3).replace("\f", ""),
+        "d.txt": f"The map\n{wrapped[4]['article']}\n```\nif lost:\n    search()\n```\n",
+        "e.txt": stories(6)[3]["article"],
+        "f.txt": stories(6)[5]["article"],
+    }
+    for name, text in texts.items():
+        Path("files", name).write_text(text, encoding="utf-8")
 
 
 def store_models() -> dict:
     results, logits = {}, {}
-    for family, build in tiny.FAMILIES.items():
+    for family, build in (tiny.FAMILIES | {"documents": tiny.documents_gcn}).items():
         model, preprocessor = build()
         tiny.save(Path(family), model, preprocessor)
         results[family] = pipeline("summarization", family, device="cpu")(TEXTS, explain=True)
@@ -50,7 +81,7 @@ def store_models() -> dict:
 
 
 def store_training() -> None:
-    """As if it had been killed after the first of its two checkpoints."""
+    """Store a training run as if it had been killed after the first of its two checkpoints."""
     assert main(TRAIN.split()) == 0
     os.rename("training/model.safetensors", "trained.safetensors")
     kept = {"training_run.json", "checkpoint-2"}
@@ -59,9 +90,28 @@ def store_training() -> None:
             path.rmdir() if path.is_dir() else path.unlink()
 
 
+def store_adapter() -> list[dict]:
+    """Train a LoRA adapter, and return the results that it gives."""
+    assert main(ADAPT.split()) == 0
+    # These hold local paths. The adapter names its base by a relative one instead.
+    for name in ("training_args.bin", "README.md"):
+        Path("adapter", name).unlink(missing_ok=True)
+    config = Path("adapter/adapter_config.json")
+    values = json.loads(config.read_text(encoding="utf-8")) | {"base_model_name_or_path": "bart"}
+    config.write_text(json.dumps(values, indent=2), encoding="utf-8")
+    return pipeline("summarization", "adapter", device="cpu")(TEXTS, explain=True)
+
+
+def store_handout(name: str, command: str) -> str:
+    """Write a brief or a page, and return its whole command."""
+    command = f"{command} --device cpu --output {name}"
+    assert main(command.split()) == 0
+    return command
+
+
 def store_run(name: str, options: str) -> dict:
-    """Stopped after four rows of six, in the middle of a line."""
-    command = f"summarize rows.jsonl --device cpu --batch-size 2 {options} --output"
+    """Store a run of rows that was stopped after four rows of six, in the middle of a line."""
+    command = f"summarize {options} --device cpu --batch-size 2 --output"
     assert main([*command.split(), f"whole-{name}"]) == 0
     os.remove(f".whole-{name}.journal")
     call, calls = hf_hiergnn.SummarizationPipeline.__call__, iter(range(2))
@@ -78,9 +128,9 @@ def store_run(name: str, options: str) -> dict:
 
 
 def parameters() -> dict[str, list[str]]:
-    """Of each public function, and of each method that a public class gets from this package."""
+    """List the parameters of each public function, and of each public method that we define."""
     found = {}
-    for module in (hf_hiergnn, evaluation):
+    for module in (hf_hiergnn, evaluation, serving):
         for name in module.__all__:
             value = getattr(module, name)
             members = {"": value}
@@ -99,7 +149,7 @@ def parameters() -> dict[str, list[str]]:
 
 
 def flags(command: str) -> list[str]:
-    """Those of `Seq2SeqTrainingArguments` are transformers' to keep."""
+    """List a command's flags, less those of `Seq2SeqTrainingArguments`, which are not ours."""
     stock = [each.name for each in fields(Seq2SeqTrainingArguments) if command == "train"]
     seen = []
     with (
@@ -114,11 +164,17 @@ def flags(command: str) -> list[str]:
 def store(folder: Path) -> None:
     folder.mkdir(parents=True)
     os.chdir(folder)
-    write_rows(Path("rows.jsonl"), stories(6))
-    commands = "summarize explain train evaluate export experiment".split()
+    store_inputs()
+    commands = "summarize read explain train evaluate export serve experiment".split()
     record = {
         "texts": TEXTS,
         "results": store_models(),
+        "structured": {
+            "text": report(),
+            "result": pipeline("summarization", "documents")(report(), words=120, explain=True),
+        },
+        "adapter": store_adapter(),
+        "handouts": {name: store_handout(name, each) for name, each in HANDOUTS.items()},
         "train": TRAIN,
         "runs": {name: store_run(name, options) for name, options in RUNS.items()},
         "parameters": parameters(),

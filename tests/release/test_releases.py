@@ -40,20 +40,45 @@ def assert_holds(found, stored):
         assert found == (pytest.approx(stored, abs=1e-4) if isinstance(stored, float) else stored)
 
 
-@pytest.mark.parametrize("name", ["bart", "pointer", "attn-gcn"])
+def stored_in(record, key):
+    """A later release stores more than an earlier one."""
+    if key not in record:
+        pytest.skip(f"This release stored no {key}.")
+    return record[key]
+
+
+@pytest.mark.parametrize("name", ["bart", "pointer", "attn-gcn", "documents"])
 @torch.no_grad()
 def test_a_checkpoint_opens_whole_and_gives_the_same_outputs(release, name):
+    results = stored_in(release["results"], name)
     summarize = pipeline("summarization", name, device="cpu")
-    for found, stored in zip(
-        summarize(release["texts"], explain=True), release["results"][name], strict=True
-    ):
+    for found, stored in zip(summarize(release["texts"], explain=True), results, strict=True):
         # An excerpt takes a repeated sentence once, which 0b419db's did not.
-        same = {"sentences": stored["sentences"]} if "tokens_read" in found else stored
-        assert_holds(found, same)
+        from_older_excerpt = "tokens_read" in found and "tokens_read" not in stored
+        assert_holds(found, {"sentences": stored["sentences"]} if from_older_excerpt else stored)
     model, report = type(summarize.model).from_pretrained(name, output_loading_info=True)
     assert not any(report.values())
     logits = model(**tiny.batch_of(summarize.processor or summarize.tokenizer, stories(2))).logits
     assert_close(logits[:, :3], load_file("logits.safetensors")[name], atol=1e-4, rtol=1e-4)
+
+
+def test_a_structured_text_gives_the_same_extract(release):
+    stored = stored_in(release, "structured")
+    found = pipeline("summarization", "documents")(stored["text"], words=120, explain=True)
+    assert_holds(found, stored["result"])
+
+
+def test_an_adapter_opens_and_gives_the_same_results(release):
+    stored = stored_in(release, "adapter")
+    summarize = pipeline("summarization", "adapter", device="cpu")
+    assert_holds(summarize(release["texts"], explain=True), stored)
+
+
+@pytest.mark.parametrize("name", ["brief.md", "page.html"])
+def test_a_brief_or_a_page_is_known_as_ours_and_may_be_written_again(release, hiergnn, name):
+    command, before = stored_in(release, "handouts")[name], Path(name).stat().st_mtime_ns
+    hiergnn(*command.split())
+    assert Path(name).stat().st_mtime_ns > before
 
 
 def test_a_stopped_training_run_reaches_the_same_weights(release, hiergnn, caplog):
@@ -63,9 +88,9 @@ def test_a_stopped_training_run_reaches_the_same_weights(release, hiergnn, caplo
     assert_close(*ends, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["bart.jsonl", "attn-gcn.csv"])
+@pytest.mark.parametrize("name", ["bart.jsonl", "attn-gcn.csv", "files.jsonl", "wrapped.jsonl"])
 def test_a_stopped_run_resumes_to_the_same_file(release, hiergnn, name):
-    run = release["runs"][name]
+    run = stored_in(release["runs"], name)
     assert "2 summarized, 4 already done" in hiergnn(*run["command"].split())[1]
     assert Path(name).read_bytes() == Path(run["whole"]).read_bytes()
 
