@@ -3,7 +3,7 @@
 import inspect
 import json
 import pkgutil
-import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -129,11 +129,10 @@ def test_every_name_and_argument_is_still_accepted_in_its_place(release):
         assert takes_any or all(each.default is not each.empty for each in added), name
 
 
-def test_every_flag_is_still_accepted(release, hiergnn):
+def test_every_flag_is_still_accepted(release):
+    flags_of = runpy.run_path(str(Path(__file__).parents[2] / "scripts/store_release.py"))["flags"]
     for command, flags in release["flags"].items():
-        asking = "--help-all" if command == "train" else "--help"
-        offered = re.findall(r"--[\w-]+", hiergnn(command, asking)[0].replace("_", "-"))
-        assert set(flags) <= set(offered), command
+        assert set(flags) <= set(flags_of(command)), command
 
 
 @pytest.mark.parametrize(
