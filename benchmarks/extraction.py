@@ -12,9 +12,9 @@ from statistics import fmean
 
 from measuring import load_pipeline, print_row, read_rows, timed
 
+from hf_hiergnn.document.oracle import greedy_oracle
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.evaluation import Rouge
-from hf_hiergnn.sentences.oracle import greedy_oracle
-from hf_hiergnn.sentences.text import split_sentences
 
 FILLER_WORDS = 3000
 

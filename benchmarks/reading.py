@@ -13,7 +13,7 @@ from measuring import cpu_name, own_process, peak_gigabytes, print_row, timed
 from reportlab.pdfgen.canvas import Canvas
 
 from hf_hiergnn import read_document
-from hf_hiergnn.sentences.outline import parse
+from hf_hiergnn.document.parser import parse
 
 ARTICLE = Path(__file__).parents[1] / "examples/article.txt"
 

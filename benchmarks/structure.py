@@ -11,8 +11,8 @@ from bisect import bisect_right
 import torch
 from measuring import load_pipeline, read_rows
 
+from hf_hiergnn.document.sentences import sentence_spans
 from hf_hiergnn.graph.best_tree import best_parents
-from hf_hiergnn.sentences.text import sentence_spans
 from hf_hiergnn.summarize.options import Options
 
 

@@ -5,9 +5,9 @@ from support.stories import write_rows
 from support.writing import saying
 from transformers import pipeline
 
+from hf_hiergnn.document.parser import parse
 from hf_hiergnn.evaluation import check_support
 from hf_hiergnn.explain.matching import Matcher
-from hf_hiergnn.sentences.outline import parse
 
 TEXT = (
     "The library is closed on Monday. Mayor Ann Lee said that “repairs cannot wait” any longer. "

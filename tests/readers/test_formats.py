@@ -14,11 +14,11 @@ from reportlab.pdfgen.canvas import Canvas
 from support.stories import story
 
 from hf_hiergnn import read_document as parsed
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.jobs.inputs import read_documents
 from hf_hiergnn.readers import opening
 from hf_hiergnn.readers.document import Reading
 from hf_hiergnn.readers.worker import Worker
-from hf_hiergnn.sentences.text import split_sentences
 
 TITLE, FIRST, SECOND = "The mill reopens", story(0, 8)["article"], story(1, 8)["article"]
 CLEAN = f"{TITLE}\n\n{FIRST}\n\n{SECOND}"

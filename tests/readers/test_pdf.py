@@ -5,7 +5,7 @@ from reportlab.pdfgen.canvas import Canvas
 from support.stories import read_rows, story
 
 from hf_hiergnn import read_document
-from hf_hiergnn.sentences.outline import parse
+from hf_hiergnn.document.parser import parse
 
 PROSE = [story(seed, 4)["article"] for seed in range(3)]
 

@@ -9,7 +9,7 @@ from support.writing import Copies, saying
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, pipeline
 
 from hf_hiergnn import SummarizationPipeline
-from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.summarize.rates import WordRates
 
 REPORT = report()

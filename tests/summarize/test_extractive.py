@@ -2,7 +2,7 @@ import pytest
 from support.stories import story
 from transformers import pipeline
 
-from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.summarize.selection import choose
 
 TEXT = story(0, 10)["article"]

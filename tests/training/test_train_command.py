@@ -11,7 +11,7 @@ from transformers import T5Config, T5ForConditionalGeneration, pipeline
 
 from hf_hiergnn import AttnGCNForExtractiveSummarization as AttnGCN
 from hf_hiergnn import HierGNNBartForConditionalGeneration as HierGNNBart
-from hf_hiergnn.sentences.text import split_sentences
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.training.bart import BartFamily
 
 

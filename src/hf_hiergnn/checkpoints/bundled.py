@@ -6,7 +6,7 @@ from transformers import AutoModel, BartForConditionalGeneration, PreTrainedMode
 
 from hf_hiergnn.catalog import BUNDLES, BundledName, pinned_revision
 from hf_hiergnn.checkpoints.loading import load
-from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.storage.tokenizers import load_tokenizer
 
 

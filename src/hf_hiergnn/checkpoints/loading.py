@@ -22,7 +22,7 @@ from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
-from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.storage.adapters import Adapter, find_adapter
 from hf_hiergnn.storage.checkpoint import CheckpointConfig, CheckpointModel, hub_options
 from hf_hiergnn.storage.tokenizers import load_tokenizer

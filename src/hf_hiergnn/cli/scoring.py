@@ -9,6 +9,7 @@ from hf_hiergnn.cli.arguments import (
     pipeline_options,
 )
 from hf_hiergnn.cli.running import group_size, open_pipeline, report, run_settings
+from hf_hiergnn.document.words import unicode_words
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.evaluation.baselines import baseline
 from hf_hiergnn.evaluation.bertscore import BertScorer
@@ -25,7 +26,6 @@ from hf_hiergnn.jobs.processes import shared
 from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, open_results
 from hf_hiergnn.jobs.run import fill, with_progress
 from hf_hiergnn.readers.document import Document
-from hf_hiergnn.sentences.words import unicode_words
 
 PREDICTIONS_NAME, SCORES_NAME = "predictions.jsonl", "scores.json"
 _TOKENIZERS = {"english": None, "unicode": unicode_words}

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hf_hiergnn.document.oracle import greedy_oracle
+from hf_hiergnn.document.parser import parse
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.evaluation.tfidf import similarity_sums, tfidf_vectors
-from hf_hiergnn.sentences.oracle import greedy_oracle
-from hf_hiergnn.sentences.outline import parse
-from hf_hiergnn.sentences.text import split_sentences
 
 Baseline = Callable[[str, str], str]  # from a text and its reference
 

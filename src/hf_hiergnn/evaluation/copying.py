@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from hf_hiergnn.sentences.text import split_sentences
-from hf_hiergnn.sentences.words import rouge_words
+from hf_hiergnn.document.sentences import split_sentences
+from hf_hiergnn.document.words import rouge_words
 
 _SHORTEST_SPAN = 3
 _SHARED_CONTENT_WORDS = 2

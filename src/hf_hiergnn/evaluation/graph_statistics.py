@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from hf_hiergnn.errors import import_extra
-from hf_hiergnn.sentences.vocabulary import Preprocessor, cut, vocabulary_of
+from hf_hiergnn.models.vocabulary import Preprocessor, cut, vocabulary_of
 
 _PARTS = ("edges", "roots")
 

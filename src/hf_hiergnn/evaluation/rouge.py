@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from rouge_score.rouge_scorer import RougeScorer
 from transformers import EvalPrediction
 
+from hf_hiergnn.document.parser import parse
+from hf_hiergnn.document.sentences import split_sentences
+from hf_hiergnn.document.words import rouge_words
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
-from hf_hiergnn.sentences.outline import parse
-from hf_hiergnn.sentences.text import split_sentences
-from hf_hiergnn.sentences.vocabulary import Preprocessor
-from hf_hiergnn.sentences.words import rouge_words
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.summarize.selection import choose
 
 ROUGE_TYPES = ("rouge1", "rouge2", "rougeL", "rougeLsum")

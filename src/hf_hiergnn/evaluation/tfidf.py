@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from hf_hiergnn.sentences.words import unicode_words
+from hf_hiergnn.document.words import unicode_words
 
 Vector = dict[str, float]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hf_hiergnn.document.parser import parse
 from hf_hiergnn.explain.matching import Matcher
 from hf_hiergnn.explain.origins import Origin, Places
-from hf_hiergnn.sentences.outline import parse
 
 MARK = "<!-- Written by hiergnn summarize -->"
 _MARKUP = re.compile(

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from functools import cached_property
 from itertools import pairwise
 
-from hf_hiergnn.sentences.outline import Outline
-from hf_hiergnn.sentences.words import FUNCTION_WORDS, content_stems, unicode_words
+from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.document.words import FUNCTION_WORDS, content_stems, unicode_words
 
 MOST_EVIDENCE = 3
 _LEAST_SHARE_ADDED = 0.08

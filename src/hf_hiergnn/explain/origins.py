@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hf_hiergnn.sentences.markup import PAGE_BREAK
+from hf_hiergnn.document.markup import PAGE_BREAK
 
 
 class Origin(NamedTuple):

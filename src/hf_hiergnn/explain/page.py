@@ -7,8 +7,8 @@ from typing import Any
 
 import jinja2
 
+from hf_hiergnn.document.parser import Outline, parse
 from hf_hiergnn.explain.origins import Origin, Places
-from hf_hiergnn.sentences.outline import Outline, parse
 
 _MARK = '<meta name="generator" content="hiergnn explain">'
 

@@ -7,13 +7,12 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from hf_hiergnn.compat import twin_of
+from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.document.sentences import Span, sentence_spans
+from hf_hiergnn.explain.excerpt import Excerpt, Reader, sentence_numbers
 from hf_hiergnn.fast.runner import Encoding, Runner
 from hf_hiergnn.graph.best_tree import best_parents
 from hf_hiergnn.graph.reasoning import importance
-from hf_hiergnn.sentences.excerpt import Excerpt, Reader, sentence_numbers
-from hf_hiergnn.sentences.lines import Span
-from hf_hiergnn.sentences.outline import Outline
-from hf_hiergnn.sentences.text import sentence_spans
 
 # A sentence is a source if it gets this share of the attention that the strongest one gets.
 _SOURCE_SHARE = 0.25

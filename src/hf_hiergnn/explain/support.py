@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
 
+from hf_hiergnn.document.parser import parse
 from hf_hiergnn.explain.matching import Matcher
 from hf_hiergnn.fast.precision import plain_path
-from hf_hiergnn.sentences.outline import parse
-from hf_hiergnn.sentences.vocabulary import Vocabulary
+from hf_hiergnn.models.vocabulary import Vocabulary
 
 ENTAILMENT_MODEL = (
     "cross-encoder/nli-deberta-v3-small",

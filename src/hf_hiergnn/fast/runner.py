@@ -15,7 +15,7 @@ from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
-from hf_hiergnn.sentences.windows import padded
+from hf_hiergnn.models.windows import padded
 
 
 class Encoding(NamedTuple):

@@ -10,7 +10,7 @@ from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
 from hf_hiergnn.graph.blocks import Mask, Nodes
 from hf_hiergnn.graph.tree import Tree
-from hf_hiergnn.sentences.pooling import SentenceIds
+from hf_hiergnn.models.pooling import SentenceIds
 
 IGNORED_LABEL = -100
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hf_hiergnn.sentences.markup import PAGE_BREAK, Block, marked_blocks
-from hf_hiergnn.sentences.rules import ends_a_sentence
+from hf_hiergnn.document.markup import PAGE_BREAK, Block, marked_blocks
+from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.summarize.texts import MAX_CHARACTERS
 
 

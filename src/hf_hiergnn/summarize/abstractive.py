@@ -5,12 +5,12 @@ import warnings
 import torch
 from transformers import PreTrainedModel
 
+from hf_hiergnn.document.parser import Outline, parse
+from hf_hiergnn.explain.excerpt import Excerpt, Reader
 from hf_hiergnn.fast.engine import FastEngine
 from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.fast.runner import Runner
-from hf_hiergnn.sentences.excerpt import Excerpt, Reader
-from hf_hiergnn.sentences.outline import Outline, parse
-from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.summarize.brief import key_sentences, passages, topics_of
 from hf_hiergnn.summarize.budget import MOST_OVER
 from hf_hiergnn.summarize.decoding import decode

@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from hf_hiergnn.sentences.outline import Outline
-from hf_hiergnn.sentences.words import content_stems
+from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.summarize.budget import Budget
 from hf_hiergnn.summarize.ranking import Ranking
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from hf_hiergnn.sentences.rules import ends_a_sentence, is_fragment
+from hf_hiergnn.document.sentences import ends_a_sentence, is_fragment
 from hf_hiergnn.summarize.ranking import Ranking
 from hf_hiergnn.summarize.rates import Gram
 from hf_hiergnn.summarize.selection import trigrams_of

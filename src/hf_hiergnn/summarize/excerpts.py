@@ -8,10 +8,10 @@ from transformers import PreTrainedModel
 
 from hf_hiergnn.catalog import BUNDLES, BundledName
 from hf_hiergnn.checkpoints.loading import load
+from hf_hiergnn.document.parser import Outline
 from hf_hiergnn.errors import describe
+from hf_hiergnn.explain.excerpt import Excerpt, Reader
 from hf_hiergnn.fast.precision import resolve_precision
-from hf_hiergnn.sentences.excerpt import Excerpt, Reader
-from hf_hiergnn.sentences.outline import Outline
 from hf_hiergnn.summarize.budget import Budget
 from hf_hiergnn.summarize.generation_options import task_settings, usual_max_length
 from hf_hiergnn.summarize.query import steered

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from hf_hiergnn.document.parser import parse
+from hf_hiergnn.document.sentences import ends_a_sentence, is_fragment
 from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
-from hf_hiergnn.sentences.outline import parse
-from hf_hiergnn.sentences.rules import ends_a_sentence, is_fragment
 from hf_hiergnn.summarize.brief import topics_of
 from hf_hiergnn.summarize.budget import Budget
 from hf_hiergnn.summarize.options import Options

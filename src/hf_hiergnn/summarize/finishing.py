@@ -3,9 +3,8 @@
 import warnings
 from functools import partial
 
+from hf_hiergnn.document.sentences import attach_full_stops, split_sentences
 from hf_hiergnn.explain.sources import attention_between_sentences, strongest, tree_of
-from hf_hiergnn.sentences.rules import attach_full_stops
-from hf_hiergnn.sentences.text import split_sentences
 from hf_hiergnn.summarize.budget import MOST_OVER
 from hf_hiergnn.summarize.generation_options import task_settings
 from hf_hiergnn.summarize.lengths import up_to_stop, without_split_word, without_unfinished_sentence

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessor
 
-from hf_hiergnn.sentences.rules import ends_a_sentence
-from hf_hiergnn.sentences.text import sentence_spans
+from hf_hiergnn.document.sentences import ends_a_sentence, sentence_spans
 
 
 class Lengths(NamedTuple):

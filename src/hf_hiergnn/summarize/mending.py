@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
+from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.explain.support import check
-from hf_hiergnn.sentences.rules import ends_a_sentence
-from hf_hiergnn.sentences.text import split_sentences
-from hf_hiergnn.sentences.words import content_stems
 from hf_hiergnn.summarize.budget import LEANS_BACK, MOST_OVER, Budget
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.summarize.ranking import Ranking

@@ -16,7 +16,7 @@ from hf_hiergnn.checkpoints.loading import Loaded, load
 from hf_hiergnn.compat import twin_of
 from hf_hiergnn.errors import describe
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
-from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.summarize.abstractive import AbstractiveSummarizer
 from hf_hiergnn.summarize.extractive import ExtractiveSummarizer
 from hf_hiergnn.summarize.generation_options import generation_settings

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hf_hiergnn.sentences.words import content_stems
+from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.summarize.ranking import Ranking, ranked
 
 UNTOUCHED = "The text does not touch on the query, or not in words like its own."

@@ -6,12 +6,12 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from hf_hiergnn.document.parser import Outline
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor, joined_pieces
-from hf_hiergnn.sentences.outline import Outline
-from hf_hiergnn.sentences.vocabulary import Encoded, warn_of_cut
+from hf_hiergnn.models.vocabulary import Encoded, warn_of_cut
 from hf_hiergnn.summarize.rates import WordRates
 from hf_hiergnn.summarize.selection import Expectation
 

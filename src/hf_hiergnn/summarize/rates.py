@@ -9,7 +9,7 @@ from math import exp
 from jaxtyping import Float
 from torch import Tensor
 
-from hf_hiergnn.sentences.vocabulary import Encoded
+from hf_hiergnn.models.vocabulary import Encoded
 
 _WORD = re.compile(r"[^\W_]+")
 _STEM_LETTERS = 6

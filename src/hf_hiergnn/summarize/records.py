@@ -6,10 +6,10 @@ from typing import Any, Protocol, TypeVar
 
 from transformers import GenerationConfig
 
+from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.explain.excerpt import Excerpt, Reader
 from hf_hiergnn.explain.matching import Matcher
 from hf_hiergnn.fast.runner import Encoding, Runner
-from hf_hiergnn.sentences.excerpt import Excerpt, Reader
-from hf_hiergnn.sentences.outline import Outline
 from hf_hiergnn.summarize.brief import Topic
 from hf_hiergnn.summarize.generation_options import usual_max_length
 from hf_hiergnn.summarize.lengths import Lengths

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.explain.sources import sentence_entries
 from hf_hiergnn.explain.support import check
-from hf_hiergnn.sentences.rules import ends_a_sentence
-from hf_hiergnn.sentences.scripts import is_foreign
-from hf_hiergnn.sentences.vocabulary import Vocabulary
+from hf_hiergnn.models.vocabulary import Vocabulary
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.summarize.query import UNTOUCHED
 from hf_hiergnn.summarize.records import Draft, Line, Result
+from hf_hiergnn.summarize.scripts import is_foreign
 
 _FOREIGN = "Most of the text is not in the script of the model's language, so do not trust this."
 

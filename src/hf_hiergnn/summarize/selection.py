@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from hf_hiergnn.sentences.words import unicode_words
+from hf_hiergnn.document.words import unicode_words
 
 # What each sentence brings: its words and word pairs, with the chance that a summary has them.
 Expectation = Callable[[int], tuple[dict[object, float], int]]

@@ -5,8 +5,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from hf_hiergnn.sentences.outline import Outline
-from hf_hiergnn.sentences.words import unicode_words
+from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.document.words import unicode_words
 from hf_hiergnn.summarize.ranking import Ranking, ranked
 
 # These were chosen on PubMed's validation and training papers.

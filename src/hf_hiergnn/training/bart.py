@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from hf_hiergnn.fast.encoding import token_states
 from hf_hiergnn.fast.swapping import FastBart
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
-from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.training.data import cached_map, from_bytes, side_by_side, to_bytes
 from hf_hiergnn.training.generative import GenerativeFamily
 

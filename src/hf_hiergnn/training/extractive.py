@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from hf_hiergnn.document.parser import Outline, parse
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, extractive_rouge
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
 from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
-from hf_hiergnn.sentences.outline import Outline, parse
-from hf_hiergnn.sentences.text import split_sentences
 from hf_hiergnn.training.data import Row, cached_map, from_bytes, side_by_side, to_bytes
 from hf_hiergnn.training.family import Family
 from hf_hiergnn.training.options import TrainOptions

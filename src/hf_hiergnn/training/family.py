@@ -11,7 +11,7 @@ from hf_hiergnn.catalog import is_bundled
 from hf_hiergnn.checkpoints.identity import weights_fingerprint
 from hf_hiergnn.checkpoints.loading import preprocessor_for
 from hf_hiergnn.evaluation.rouge import ComputeMetrics
-from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.storage.tokenizers import load_tokenizer
 from hf_hiergnn.training.losses.step import Loss
 from hf_hiergnn.training.options import TrainOptions

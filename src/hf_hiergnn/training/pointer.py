@@ -8,7 +8,7 @@ from transformers import PreTrainedModel
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.modeling import HierGNNPointerForConditionalGeneration
 from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
-from hf_hiergnn.sentences.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.training.data import Row
 from hf_hiergnn.training.generative import GenerativeFamily
 from hf_hiergnn.training.losses.coverage import CoverageLoss

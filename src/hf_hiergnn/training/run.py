@@ -21,8 +21,8 @@ from hf_hiergnn.checkpoints.record import (
     refuse_another_run,
     write_record,
 )
+from hf_hiergnn.models.vocabulary import vocabulary_of
 from hf_hiergnn.readers.examples import Examples
-from hf_hiergnn.sentences.vocabulary import vocabulary_of
 from hf_hiergnn.training.bart import BartFamily
 from hf_hiergnn.training.data import load_rows
 from hf_hiergnn.training.extractive import AttnGCNFamily

@@ -8,8 +8,8 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
-from hf_hiergnn.sentences.pooling import mean_by_sentence
-from hf_hiergnn.sentences.windows import padded, plan_windows, window_batches
+from hf_hiergnn.models.pooling import mean_by_sentence
+from hf_hiergnn.models.windows import padded, plan_windows, window_batches
 
 _SENTENCES_COMPARED_AT_ONCE = 512
 

@@ -2,8 +2,8 @@
 
 import re
 
-from hf_hiergnn.sentences.outline import Outline
-from hf_hiergnn.sentences.vocabulary import Vocabulary
+from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.models.vocabulary import Vocabulary
 
 # Checkpoints depend on this order. 0 is no heading, and 1 any other.
 HEADING_KINDS = (

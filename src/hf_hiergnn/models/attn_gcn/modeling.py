@@ -14,7 +14,7 @@ from hf_hiergnn.models.attn_gcn.encoding import encode_sentences
 from hf_hiergnn.models.attn_gcn.head import AttnGCNHead
 from hf_hiergnn.models.attn_gcn.losses import label_loss, word_loss
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, common_size, per_label
-from hf_hiergnn.sentences.pooling import sentence_lengths
+from hf_hiergnn.models.pooling import sentence_lengths
 from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 

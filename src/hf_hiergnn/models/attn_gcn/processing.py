@@ -7,12 +7,12 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
+from hf_hiergnn.document.oracle import greedy_oracle
+from hf_hiergnn.document.parser import Outline, parse
 from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.processing import TextProcessor
-from hf_hiergnn.sentences.oracle import greedy_oracle
-from hf_hiergnn.sentences.outline import Outline, parse
-from hf_hiergnn.sentences.vocabulary import Encoded, Vocabulary
+from hf_hiergnn.models.vocabulary import Encoded, Vocabulary
 
 _PADDING = {
     "input_ids": 0,

@@ -16,7 +16,7 @@ from hf_hiergnn.models.bart.attention import (
 )
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
-from hf_hiergnn.sentences.pooling import spread_to_tokens
+from hf_hiergnn.models.pooling import spread_to_tokens
 from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 # Bounds how far steering can push attention from a sentence whose root probability is zero.

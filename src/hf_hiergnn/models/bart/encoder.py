@@ -12,8 +12,8 @@ from hf_hiergnn.models.bart.attention import ZeroLinear
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.bart.windows import encode_in_windows
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
-from hf_hiergnn.sentences.pooling import mean_by_sentence, spread_to_tokens
-from hf_hiergnn.sentences.tokens import SentenceFinder
+from hf_hiergnn.models.pooling import mean_by_sentence, spread_to_tokens
+from hf_hiergnn.models.sentence_finder import SentenceFinder
 from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 

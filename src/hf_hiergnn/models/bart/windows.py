@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from transformers import BartConfig
 
-from hf_hiergnn.sentences.windows import padded, plan_windows, window_batches
+from hf_hiergnn.models.windows import padded, plan_windows, window_batches
 
 
 def encode_in_windows(

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from hf_hiergnn.graph.reasoning import build_graph
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.models.pointer.configuration import UNKNOWN_ID, HierGNNPointerConfig
-from hf_hiergnn.sentences.pooling import sentence_lengths, spread_to_tokens
-from hf_hiergnn.sentences.tokens import SentenceFinder
+from hf_hiergnn.models.pooling import sentence_lengths, spread_to_tokens
+from hf_hiergnn.models.sentence_finder import SentenceFinder
 
 _CNN_WINDOWS = (1, 2, 3, 4, 5, 7, 9)
 

@@ -9,7 +9,7 @@ from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.pointer.configuration import UNKNOWN_ID
 from hf_hiergnn.models.pointer.vocabulary import CopyVocabulary, train_tokenizer
 from hf_hiergnn.models.processing import TextProcessor
-from hf_hiergnn.sentences.vocabulary import cut
+from hf_hiergnn.models.vocabulary import cut
 
 
 class HierGNNPointerProcessor(TextProcessor):

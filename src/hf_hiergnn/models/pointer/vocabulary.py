@@ -9,7 +9,7 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, pr
 from transformers import PreTrainedTokenizerFast
 
 from hf_hiergnn.models.pointer.configuration import END_ID, SPECIAL_TOKENS, UNKNOWN_ID
-from hf_hiergnn.sentences.vocabulary import Encoded, Vocabulary
+from hf_hiergnn.models.vocabulary import Encoded, Vocabulary
 
 _SLOT = "<copy_{}>"
 _WORD = r"\d+(?:[.,:]\d+)+|\w+(?:[-'’]\w+)*|\S"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hf_hiergnn.sentences.markup import PAGE_BREAK
+from hf_hiergnn.document.markup import PAGE_BREAK
 
 _READS_AS_MARKUP = re.compile(r"#{1,6} |\|.*\||```|~~~")
 _LEAST_SHARE, _FEW_WORDS = 0.5, 30

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hf_hiergnn.document.markup import PAGE_BREAK
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
 from hf_hiergnn.readers.formats.office import words_in
 from hf_hiergnn.readers.opening import check_office_file
-from hf_hiergnn.sentences.markup import PAGE_BREAK
 
 _FURNITURE = ("DATE", "FOOTER", "HEADER", "SLIDE_NUMBER")
 

@@ -5,10 +5,10 @@ import io
 import re
 from pathlib import Path
 
+from hf_hiergnn.document.markup import SPEAKER
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
 from hf_hiergnn.readers.opening import read_text
-from hf_hiergnn.sentences.markup import SPEAKER
 
 _VOICE = re.compile(r"<v(?:\.[\w.-]+)? ([^>]+)>")
 _STYLE = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)\b[^>]*>|<\d[\d:.]+>|\{\\[^}]*\}")

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.readers.document import Document
-from hf_hiergnn.sentences.text import split_sentences
 
 
 def with_labels(document: Document, text: Any, labels: Any) -> Document:

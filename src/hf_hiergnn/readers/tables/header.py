@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.readers.document import Reading
 from hf_hiergnn.readers.tables.columns import Columns, names_the_text
-from hf_hiergnn.sentences.rules import ends_a_sentence
 
 HEADER_WITHIN_ROWS = 50
 CODE_FENCE = "```"  # around a table that was copied from a chat or a README

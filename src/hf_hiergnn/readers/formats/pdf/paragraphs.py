@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
+from hf_hiergnn.document.markup import PAGE_BREAK
+from hf_hiergnn.document.roles import is_caption
+from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.readers.formats import parts
 from hf_hiergnn.readers.formats.pdf.hyphens import Hyphens
 from hf_hiergnn.readers.formats.pdf.order import Line
-from hf_hiergnn.sentences.markup import PAGE_BREAK
-from hf_hiergnn.sentences.roles import is_caption
-from hf_hiergnn.sentences.rules import ends_a_sentence
 
 _ITEM = re.compile(r"[•▪◦·●■►] ?|[-*–] |\[\d{1,3}\] ")
 _NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.? +[A-Z]")

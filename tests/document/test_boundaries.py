@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support import tiny
 from support.stories import story
 
-from hf_hiergnn.sentences.text import sentence_spans, split_sentences
-from hf_hiergnn.sentences.tokens import SentenceFinder
-from hf_hiergnn.sentences.windows import plan_windows
+from hf_hiergnn.document.sentences import sentence_spans, split_sentences
+from hf_hiergnn.models.sentence_finder import SentenceFinder
+from hf_hiergnn.models.windows import plan_windows
 
 pieces = st.sampled_from([*" \n\r\t\xa0.!?。\"')-", "Dr.", "1.", "word", "The", "\n\n", "é", "中"])
 odd_texts = st.one_of(st.text(), st.lists(pieces, max_size=80).map("".join))

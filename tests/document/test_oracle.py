@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from hf_hiergnn.sentences.oracle import greedy_oracle
+from hf_hiergnn.document.oracle import greedy_oracle
 
 words = st.sampled_from(["cats", "cat", "running", "the", "sat", "on", "mat", "!"])
 sentences = st.lists(words, min_size=1, max_size=6).map(" ".join)

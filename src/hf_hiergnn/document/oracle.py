@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hf_hiergnn.sentences.words import rouge_words
+from hf_hiergnn.document.words import rouge_words
 
 OBJECTIVES = {"rouge2": (2,), "rouge1+rouge2": (1, 2)}
 

@@ -2,9 +2,8 @@
 
 import re
 
-from hf_hiergnn.sentences.lines import LIST_MARKER
-from hf_hiergnn.sentences.markup import Block
-from hf_hiergnn.sentences.rules import ends_a_sentence
+from hf_hiergnn.document.markup import Block
+from hf_hiergnn.document.sentences import LIST_MARKER, ends_a_sentence
 
 _NUMBER = r"(?:(?:[\dIVX]+|[A-Z])[\d.]*[.)]?\s+)?"
 _LIST_HEADINGS = {

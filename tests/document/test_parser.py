@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.stories import report
 
+from hf_hiergnn.document.parser import parse
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.readers.document import tidy
-from hf_hiergnn.sentences.outline import parse
-from hf_hiergnn.sentences.text import split_sentences
 
 PROSE = "The old mill on the harbour wall will reopen in the spring of next year."
 

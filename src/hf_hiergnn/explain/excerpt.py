@@ -6,10 +6,9 @@ from itertools import accumulate
 
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
-from hf_hiergnn.sentences.lines import Span
-from hf_hiergnn.sentences.markup import PAGE_BREAK
-from hf_hiergnn.sentences.rules import ends_a_sentence
-from hf_hiergnn.sentences.vocabulary import Preprocessor, cut, vocabulary_of, warn_of_cut
+from hf_hiergnn.document.markup import PAGE_BREAK
+from hf_hiergnn.document.sentences import Span, ends_a_sentence
+from hf_hiergnn.models.vocabulary import Preprocessor, cut, vocabulary_of, warn_of_cut
 
 _TOKENS_WHERE_NO_LIMIT_IS_KNOWN = 1024
 _LIMIT_FIELDS = (

@@ -7,8 +7,75 @@ from itertools import pairwise
 import nupunkt
 import regex
 
-from hf_hiergnn.sentences.lines import LIST_MARKER, Span, blocks
-from hf_hiergnn.sentences.rules import ABBREVIATIONS, CLOSERS, MAX_SENTENCE_WORDS
+MAX_SENTENCE_WORDS = 100
+
+STOPS = ".!?…。！？"
+CLOSERS = "\"'”’»)]」』）"
+
+# A full stop after one of these does not end a sentence.
+ABBREVIATIONS = frozenset(
+    "mr mrs ms dr prof rev gen col lt sgt capt cpl maj adm gov sen rep st mt ft jr sr messrs "
+    "jan feb aug sept sep oct nov dec vs fig figs eq vol pp al cf approx ref refs".split()
+)
+
+# A footnote's mark may follow the stop.
+_ENDING = re.compile(
+    rf"[{STOPS}][{re.escape(CLOSERS)}]*(\[\^?[\w,–-]{{1,9}}\])*$|[a-z)]{{3}}\.[\d¹²³⁰⁴-⁹]{{1,3}}$"
+)
+
+
+def ends_a_sentence(text: str) -> bool:
+    return bool(_ENDING.search(text.rstrip()[-48:]))
+
+
+def is_fragment(text: str) -> bool:
+    """A label, a byline or a list's short item."""
+    return text.isascii() and len(text.split()) < (3 if ends_a_sentence(text) else 8)
+
+
+def attach_full_stops(text: str) -> str:
+    """CNN/DailyMail's summaries have a space before each."""
+    return re.sub(r" (?=\.(?:\s|$))", "", text)
+
+
+Span = tuple[int, int]
+
+LIST_MARKER = re.compile(r"(?:[-*+•·▪◦–]|#{1,6}|\(?\d{1,3}[.)]|\(?[a-z]\))(?=\s|$)")
+_PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")
+LINE = re.compile(r"\S(?:[^\n]*\S)?")
+
+# Hard wrapping happens between these widths. The slack allows for proportional fonts.
+_NARROWEST_WRAP, _WIDEST_WRAP, _WRAP_SLACK = 48, 160, 0.8
+
+
+def paragraph_lines(text: str) -> Iterator[list[Span]]:
+    """The spans of each paragraph's lines, without the space around them."""
+    edges = [0, *(gap.end() for gap in _PARAGRAPH_BREAK.finditer(text)), len(text)]
+    for start, end in pairwise(edges):
+        if lines := [line.span() for line in LINE.finditer(text, start, end)]:
+            yield lines
+
+
+def blocks(text: str) -> Iterator[Span]:
+    """Paragraphs, headings and list items: the stretches that no sentence crosses."""
+    for lines in paragraph_lines(text):
+        width = min(max(_NARROWEST_WRAP, *(end - start for start, end in lines)), _WIDEST_WRAP)
+        block_start = lines[0][0]
+        for (start, end), (next_start, next_end) in pairwise(lines):
+            in_list = LIST_MARKER.match(text, block_start) is not None
+            if _ends_block(text[start:end], text[next_start:next_end], width, in_list):
+                yield block_start, end
+                block_start = next_start
+        yield block_start, lines[-1][1]
+
+
+def _ends_block(line: str, following: str, width: int, in_list: bool) -> bool:
+    next_word_had_room = len(line) + 1 + len(following.split(maxsplit=1)[0]) <= _WRAP_SLACK * width
+    if LIST_MARKER.match(following):
+        return in_list or next_word_had_room or line[-1] in STOPS + CLOSERS + ":;"
+    carries_on = following[0].islower() or following[0] in "([,.;" or line[-1] in ",-"
+    return (next_word_had_room or len(line) > _WIDEST_WRAP) and not carries_on
+
 
 _SPACE = re.compile(r"\s")
 _CJK_STOP = re.compile(f"[。！？]+[{re.escape(CLOSERS)}]*")

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
-from hf_hiergnn.sentences.pooling import sentence_lengths
-from hf_hiergnn.sentences.rules import ABBREVIATIONS, CLOSERS, STOPS
+from hf_hiergnn.document.sentences import ABBREVIATIONS, CLOSERS, STOPS
+from hf_hiergnn.models.pooling import sentence_lengths
 
 MAX_SENTENCE_TOKENS = 128
 FIXED_SPAN_TOKENS = 32

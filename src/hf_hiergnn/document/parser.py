@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from hf_hiergnn.sentences.lines import Span
-from hf_hiergnn.sentences.markup import HEADING, PAGE_BREAK, Block, marked_blocks
-from hf_hiergnn.sentences.roles import role_under, roles_of
-from hf_hiergnn.sentences.rules import ends_a_sentence
-from hf_hiergnn.sentences.text import block_sentences, capped
+from hf_hiergnn.document.markup import HEADING, PAGE_BREAK, Block, marked_blocks
+from hf_hiergnn.document.roles import role_under, roles_of
+from hf_hiergnn.document.sentences import Span, block_sentences, capped, ends_a_sentence
 
 _BULLET = re.compile(r"(?:[-*+•·▪◦>]\s+)+(?=\S)")
 _SECTION_NUMBER = re.compile(r"\d+((?:\.\d+)*)\.?\s")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import regex
 
-from hf_hiergnn.sentences.vocabulary import Vocabulary
+from hf_hiergnn.models.vocabulary import Vocabulary
 
 _LATIN, _LETTER = regex.compile(r"\p{Latin}"), regex.compile(r"\p{Letter}")
 _SAMPLED_ENTRIES, _LEAST_SHARE_OF_ENTRIES = 2000, 0.1

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hf_hiergnn.sentences.lines import LINE, Span, blocks
-from hf_hiergnn.sentences.rules import ends_a_sentence
+from hf_hiergnn.document.sentences import LINE, Span, blocks, ends_a_sentence
 
 PAGE_BREAK = "\f"
 HEADING = re.compile(r"(#{1,6})[ \t]+(?=\S)")
