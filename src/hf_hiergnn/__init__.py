@@ -8,6 +8,8 @@ from hf_hiergnn.import_hook import register_with_transformers
 if TYPE_CHECKING:
     from hf_hiergnn.public import *  # noqa: F403
     from hf_hiergnn.readers.files import read_document
+    from hf_hiergnn.render import write_summary
+    from hf_hiergnn.results import SummaryResult
 
 __all__ = [  # noqa: F405
     "AttnGCNConfig",
@@ -19,17 +21,24 @@ __all__ = [  # noqa: F405
     "HierGNNPointerForConditionalGeneration",
     "HierGNNPointerProcessor",
     "SummarizationPipeline",
+    "SummaryResult",
     "load_bundled",
     "matrix_tree_marginals",
     "read_document",
+    "write_summary",
 ]
+_NEED_NO_TORCH = {
+    "SummaryResult": "results",
+    "read_document": "readers.files",
+    "write_summary": "render",
+}
 
 
 def __getattr__(name: str) -> object:
-    """Torch and the readers load only once a name needs them."""
+    """Import a public name on first use, so that torch loads only when it is needed."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "readers.files" if name == "read_document" else "public"
+    module = _NEED_NO_TORCH.get(name, "public")
     return getattr(importlib.import_module(f"hf_hiergnn.{module}"), name)
 
 

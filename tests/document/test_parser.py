@@ -5,25 +5,25 @@ from support.stories import report
 
 from hf_hiergnn.document.parser import parse
 from hf_hiergnn.document.sentences import split_sentences
-from hf_hiergnn.readers.document import tidy
+from hf_hiergnn.readers.rows import flowed
 
 PROSE = "The old mill on the harbour wall will reopen in the spring of next year."
 
 
 def roles(text):
-    outline = parse(text)
-    return {outline[at]: each.role for at, each in enumerate(outline.sentences)}
+    document = parse(text)
+    return {document.text_of(at): each.role for at, each in enumerate(document.sentences)}
 
 
 def test_a_sentence_knows_its_section_its_page_and_its_role():
-    outline = parse(report(sections=3, sentences=2))
+    document = parse(report(sections=3, sentences=2))
     found = [
-        (outline.sections[each.section].heading, each.page)
-        for each in outline.sentences
+        (document.sections[each.section].heading, each.page)
+        for each in document.sentences
         if each.role == "body"
     ]
     assert found == [("Part A", 1)] * 2 + [("Part B", 2)] * 2 + [("Part C", 3)] * 2
-    assert {each.role for each in outline.sentences} == {"heading", "body", "table", "reference"}
+    assert {each.role for each in document.sentences} == {"heading", "body", "table", "reference"}
 
 
 @pytest.mark.parametrize(
@@ -54,13 +54,13 @@ def test_running_headers_and_page_numbers_are_no_body():
 
 
 def test_a_sentence_goes_on_over_a_page_break():
-    outline = parse(tidy("The mill will\freopen soon. It rained.\fTerns nest."))
-    assert [outline.attributed(at) for at in outline.body] == [
+    document = parse(flowed("The mill will\freopen soon. It rained.\fTerns nest."))
+    assert [document.quote(at) for at in document.body] == [
         "The mill will reopen soon.",
         "It rained.",
         "Terns nest.",
     ]
-    assert [each.page for each in outline.sentences] == [1, 2, 3]
+    assert [each.page for each in document.sentences] == [1, 2, 3]
 
 
 @pytest.mark.parametrize("text", ["# Only a title", "| a | b |", "*****"])
@@ -76,8 +76,8 @@ def test_a_turns_sentences_keep_their_speaker_and_no_one_elses():
         "",
         "They left.",
     ]
-    outline = parse(tidy("\n".join(turns)))
-    assert [outline.attributed(at) for at in outline.body][1::2] == [
+    document = parse(flowed("\n".join(turns)))
+    assert [document.quote(at) for at in document.body][1::2] == [
         "Ann: It is calm.",
         "Mr. Bo Li (Dock, Ind.): It will blow.",
         "They left.",
@@ -111,9 +111,9 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_no_word_is_lost_by_tidying_or_by_parsing(text):
-    assert tidy(text).split() == text.split()
-    outline = parse(text)
-    spans = [each[:2] for each in outline.sentences]
+    assert flowed(text).split() == text.split()
+    document = parse(text)
+    spans = [each[:2] for each in document.sentences]
     assert spans == sorted(spans)
     kept = "".join(text[start:end] for start, end in spans)
     assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, text))

@@ -9,10 +9,10 @@ from support.stories import read_rows
 
 from hf_hiergnn.jobs.results import open_results
 from hf_hiergnn.jobs.run import fill
-from hf_hiergnn.readers.document import Document
+from hf_hiergnn.readers.rows import Row
 
 COLUMNS = ["id", "summary_text", "error"]
-DOCUMENTS = [Document(str(number % 5), f'é "{number}",\nline') for number in range(7)]
+DOCUMENTS = [Row(str(number % 5), f'é "{number}",\nline') for number in range(7)]
 
 
 class Killed(BaseException):
@@ -49,9 +49,9 @@ def test_a_kill_and_a_cut_at_any_byte_resume_to_the_unbroken_file(ending, last, 
 
 def test_only_new_changed_and_failed_documents_are_redone(tmp_path):
     path = tmp_path / "out.jsonl"
-    run(path, [Document("a", "same"), Document("b", "old"), Document("c", "bad")])
+    run(path, [Row("a", "same"), Row("b", "old"), Row("c", "bad")])
     texts = {"a": "same", "b": "changed", "c": "bad", "d": "new"}
-    assert run(path, [Document(*each) for each in texts.items()]) == ["changed", "bad", "new"]
+    assert run(path, [Row(*each) for each in texts.items()]) == ["changed", "bad", "new"]
     assert [row.get("summary_text") for row in read_rows(path)] == ["same", "changed", None, "new"]
 
 
@@ -84,7 +84,7 @@ def test_refusals_leave_the_file_as_it_was(tmp_path):
 
 
 def test_a_csv_is_safe_to_open_in_excel(tmp_path):
-    run(tmp_path / "out.csv", [Document("@id", "=1+1 café"), Document("-17", "-1+1")])
+    run(tmp_path / "out.csv", [Row("@id", "=1+1 café"), Row("-17", "-1+1")])
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [

@@ -17,7 +17,7 @@ from hf_hiergnn import read_document as parsed
 from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.jobs.inputs import read_documents
 from hf_hiergnn.readers import opening
-from hf_hiergnn.readers.document import Reading
+from hf_hiergnn.readers.rows import Reading, flowed
 from hf_hiergnn.readers.worker import Worker
 
 TITLE, FIRST, SECOND = "The mill reopens", story(0, 8)["article"], story(1, 8)["article"]
@@ -149,7 +149,8 @@ def test_a_parser_that_crashes_or_hangs_costs_one_document():
 )
 def test_markdown_keeps_all_its_prose(tmp_path, content, expected):
     (tmp_path / "a.MD").write_text(content)
-    assert parsed(tmp_path / "a.MD") == expected
+    # The text is read as it is written, so only its blocks show where a line ends a paragraph.
+    assert flowed(parsed(tmp_path / "a.MD")) == expected
 
 
 def test_html_in_two_containers_and_in_its_declared_charset(tmp_path):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hf_hiergnn.jobs.inputs import read_documents
-from hf_hiergnn.readers.document import Reading
+from hf_hiergnn.readers.rows import Reading
 
 ROWS = [("007", 'Café prices rose, and "nobody" minded; really.'), ("8", "The mill reopened.")]
 RECORDS = [{"id": id_, "text": text} for id_, text in ROWS]
@@ -166,5 +166,5 @@ def test_bytes_and_excels_escapes_are_decoded(tmp_path):
     book.save(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.parquet") + read(tmp_path / "a.xlsx") == [
         ("1", "Café."),
-        ("1", "It rained. It cleared."),
+        ("1", "It rained.\nIt cleared."),  # The model gets a cell as it is, with its line breaks.
     ]

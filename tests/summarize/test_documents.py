@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, pipeline
 
 from hf_hiergnn import SummarizationPipeline
 from hf_hiergnn.document.sentences import split_sentences
-from hf_hiergnn.summarize.rates import WordRates
+from hf_hiergnn.selection.rates import WordRates
 
 REPORT = report()
 MILL = "Residents voted to spend 2.3 million pounds on the U.S. wheel. " + story(0, 5)["article"]
@@ -41,16 +41,15 @@ def test_only_body_text_is_chosen_and_each_sentence_once(extract):
     assert ("Part B", 2) in {(each["section"], each["page"]) for each in chosen}
 
 
-@pytest.mark.parametrize("text", [report(2, 2), REPORT], ids=["short", "long"])
-@pytest.mark.parametrize("truncation", [False, True])
-def test_the_decoder_reads_only_body_text_and_says_how_much(write, text, truncation):
-    read = read_by(write, text, truncation=truncation)
+def test_of_a_long_text_the_decoder_reads_the_title_and_body_and_says_how_much(write):
+    # A text that fits, or is truncated, is read as it is: see test_whole_text.py.
+    title, _, read = read_by(write, REPORT).partition("\n")
+    assert REPORT.startswith(f"# {title}\n")
     assert not any(mark in read for mark in ("#", "|", "Part", "Tides", "\f"))
-    [result] = write(text, truncation=truncation, explain=True)
-    assert result["tokens_read"] == min(len(tiny.bart_tokenizer()(read).input_ids), tiny.POSITIONS)
-    assert {
-        result["sentences"][at]["role"] for each in result["sources"] for at in each["sentences"]
-    } == {"body"}
+    [result] = write(REPORT, explain=True)
+    assert result["tokens_read"] == len(tiny.bart_tokenizer()(f"{title}\n{read}").input_ids)
+    roles = {result["sentences"][at]["role"] for s in result["sources"] for at in s["sentences"]}
+    assert roles <= {"body", "heading"}
 
 
 def test_a_model_whose_own_limit_holds_the_text_gets_all_of_it():
@@ -68,7 +67,8 @@ def test_a_model_whose_own_limit_holds_the_text_gets_all_of_it():
 
 def test_the_bundled_graph_chooses_what_the_decoder_reads(tiny_bundles, write):
     by_graph = read_by(pipeline("summarization"), REPORT)
-    assert set(split_sentences(by_graph)) <= set(split_sentences(REPORT))
+    # The first line is the title, which the excerpt of a long text keeps.
+    assert set(split_sentences(by_graph.partition("\n")[2])) <= set(split_sentences(REPORT))
     assert by_graph != read_by(write, REPORT)
 
 

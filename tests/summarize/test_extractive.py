@@ -3,7 +3,7 @@ from support.stories import story
 from transformers import pipeline
 
 from hf_hiergnn.document.sentences import split_sentences
-from hf_hiergnn.summarize.selection import choose
+from hf_hiergnn.selection.sets import choose
 
 TEXT = story(0, 10)["article"]
 

@@ -13,8 +13,8 @@ from hf_hiergnn.cli.arguments import (
     positive,
     reading_of,
 )
-from hf_hiergnn.readers.document import Document
 from hf_hiergnn.readers.examples import Examples
+from hf_hiergnn.readers.rows import Row
 from hf_hiergnn.training.recipes import read_recipe
 
 DATA_OPTIONS = (
@@ -78,7 +78,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return _parser().parse_args(argv, argparse.Namespace(**defaults))
 
 
-def read_examples(arguments: argparse.Namespace) -> tuple[str, list[Document]]:
+def read_examples(arguments: argparse.Namespace) -> tuple[str, list[Row]]:
     if not arguments.test_file and not arguments.dataset_name:
         raise ValueError("Give --test-file or --dataset-name.")
     reading = reading_of(arguments, needs_summary=True, summary_column=arguments.summary_column)

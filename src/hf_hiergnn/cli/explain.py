@@ -4,9 +4,9 @@ from pathlib import Path
 
 from hf_hiergnn.cli.arguments import Parser, add_model_options
 from hf_hiergnn.cli.single import summarized
-from hf_hiergnn.explain.page import is_page, render_page
 from hf_hiergnn.jobs.inputs import is_one_text
-from hf_hiergnn.readers.document import Reading
+from hf_hiergnn.readers.rows import Reading
+from hf_hiergnn.render.page import is_page, render_page
 
 
 def main(argv: list[str]) -> int:
@@ -24,8 +24,7 @@ def main(argv: list[str]) -> int:
         raise ValueError("explain takes one document. For a folder or a table, add --combine.")
     if output.exists() and output.stat().st_size and not is_page(output):
         raise ValueError(f"{output} exists and this command did not write it. Name another output.")
-    text, origins, result, status = summarized(arguments, Reading(arguments.encoding))
+    result, status = summarized(arguments, Reading(arguments.encoding))
     output.parent.mkdir(parents=True, exist_ok=True)
-    page = render_page(text, origins, result, arguments.query)
-    output.write_text(page, encoding="utf-8", errors="replace")
+    output.write_text(render_page(result), encoding="utf-8", errors="replace")
     return status

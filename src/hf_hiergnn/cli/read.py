@@ -5,7 +5,7 @@ import warnings
 
 from hf_hiergnn.cli.arguments import Parser
 from hf_hiergnn.jobs.inputs import is_one_text, read_documents
-from hf_hiergnn.readers.document import Reading
+from hf_hiergnn.readers.rows import Reading
 
 
 def main(argv: list[str]) -> int:
@@ -18,7 +18,7 @@ def main(argv: list[str]) -> int:
     [document] = read_documents([arguments.input], Reading(arguments.encoding))
     if document.error or not document.text:
         raise ValueError(f"{arguments.input}: {document.error or 'The file holds no text.'}")
-    if document.warning:
-        warnings.warn(f"{arguments.input}: {document.warning}", stacklevel=1)
+    if warning := getattr(document.text, "warning", None):
+        warnings.warn(f"{arguments.input}: {warning}", stacklevel=1)
     sys.stdout.buffer.write(f"{document.text}\n".encode())
     return 0

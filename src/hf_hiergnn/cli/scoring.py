@@ -21,11 +21,11 @@ from hf_hiergnn.evaluation.report import (
 )
 from hf_hiergnn.evaluation.rouge import means
 from hf_hiergnn.evaluation.support import support_statistics
-from hf_hiergnn.explain.support import entailment_model
 from hf_hiergnn.jobs.processes import shared
 from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, open_results
 from hf_hiergnn.jobs.run import fill, with_progress
-from hf_hiergnn.readers.document import Document
+from hf_hiergnn.readers.rows import Row
+from hf_hiergnn.support.check import entailment_model
 
 PREDICTIONS_NAME, SCORES_NAME = "predictions.jsonl", "scores.json"
 _TOKENIZERS = {"english": None, "unicode": unicode_words}
@@ -37,7 +37,7 @@ _TEXT_ANALYSES = {
 
 
 def evaluate(
-    arguments: argparse.Namespace, data_name: str, examples: list[Document]
+    arguments: argparse.Namespace, data_name: str, examples: list[Row]
 ) -> tuple[int, dict[str, Any] | None]:
     """The exit status and, in the first process, the scores."""
     folder = arguments.output_dir

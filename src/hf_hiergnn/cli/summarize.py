@@ -20,7 +20,7 @@ from hf_hiergnn.jobs.lines import json_line
 from hf_hiergnn.jobs.processes import is_first_process, shared
 from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, is_output, open_results
 from hf_hiergnn.jobs.run import Tally, fill, stream_rows, with_progress
-from hf_hiergnn.readers.document import Document
+from hf_hiergnn.readers.rows import Row
 
 
 def _parser() -> Parser:
@@ -58,7 +58,7 @@ def main(argv: list[str]) -> int:
 def _summarize_rows(arguments: argparse.Namespace) -> int:
     kept = [name.strip() for names in arguments.keep_columns for name in names.split(",")]
     kept = [name for name in dict.fromkeys(kept) if name and name != "id"]
-    more = ["sources"] * bool(arguments.explain or arguments.verify)
+    more = ["sources"] * bool(arguments.explain or arguments.verify or arguments.cite)
     more += ["sentences"] * bool(arguments.explain) + ["sections"] * bool(arguments.words)
     if clash := set(kept).intersection(RESULT_COLUMNS + more):
         raise ValueError(
@@ -86,10 +86,10 @@ def _summarize_rows(arguments: argparse.Namespace) -> int:
         return report(tally)
 
 
-def _documents(arguments: argparse.Namespace, kept: tuple[str, ...]) -> Iterable[Document]:
+def _documents(arguments: argparse.Namespace, kept: tuple[str, ...]) -> Iterable[Row]:
     if arguments.output is not None:
         check_output(arguments.output)
-    documents: Iterator[Document] = read_documents(
+    documents: Iterator[Row] = read_documents(
         arguments.inputs, reading_of(arguments, keep_columns=kept)
     )
     first = next(documents, None)

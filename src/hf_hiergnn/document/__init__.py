@@ -1,1 +1,1 @@
-"""What a text is made of."""
+"""The `Document` record, and the parser that makes one from text."""

@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hf_hiergnn.document.words import rouge_words
+from hf_hiergnn.document.words import any_script_words
 
 OBJECTIVES = {"rouge2": (2,), "rouge1+rouge2": (1, 2)}
 
 
 class _Overlap:
-    """ROUGE-n F1 of the chosen sentences, joined in document order, with each one more."""
+    """Scores sets of sentences, joined in document order, by ROUGE-n F1 against a reference."""
 
     def __init__(self, sentences: list[list[str]], reference: list[str], order: int) -> None:
         self.sentences, self.order = sentences, order
@@ -32,6 +32,7 @@ class _Overlap:
         return words if self.order == 1 else list(pairwise(words))
 
     def with_each(self, chosen: list[int]) -> NDArray[np.float64]:
+        """Return, for each sentence, the F1 that `chosen` would reach with it added."""
         counts = self.counts + self.counts[chosen].sum(0)
         if self.order == 2 and chosen:
             self._add_joins(counts, chosen)
@@ -40,10 +41,10 @@ class _Overlap:
         return 2 * matches / np.maximum(grams + self.wanted.sum(), 1)
 
     def _add_joins(self, counts: NDArray[np.int64], chosen: list[int]) -> None:
-        """ROUGE also counts the bigram where one sentence meets the next."""
+        """Count the bigrams that form where one sentence meets the next, as ROUGE does."""
         for row in np.flatnonzero(self.lengths).tolist():
-            place = bisect(chosen, row)
-            for left, right in pairwise([*chosen[:place], row, *chosen[place:]]):
+            before = bisect(chosen, row)
+            for left, right in pairwise([*chosen[:before], row, *chosen[before:]]):
                 column = self.columns.get((self.sentences[left][-1], self.sentences[right][0]))
                 if column is not None:
                     counts[row, column] += 1
@@ -52,8 +53,11 @@ class _Overlap:
 def greedy_oracle(
     sentences: Sequence[str], reference: str, most: int = 3, objective: str = "rouge1+rouge2"
 ) -> list[int]:
-    """Indices, in order. Adds the best sentence until none raises the objective."""
-    words, wanted = [rouge_words(sentence) for sentence in sentences], rouge_words(reference)
+    """Return the indices, in order, of up to `most` sentences that best match a reference.
+
+    It adds the best sentence until none raises the objective, a key of `OBJECTIVES`.
+    """
+    words, wanted = list(map(any_script_words, sentences)), any_script_words(reference)
     overlaps = [_Overlap(words, wanted, order) for order in OBJECTIVES[objective]]
     chosen: list[int] = []
     reached = 0.0

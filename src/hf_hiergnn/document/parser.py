@@ -1,94 +1,116 @@
-"""A text, parsed once into sentences that know where they stand."""
+"""From a string to its `Document`."""
 
 import re
-from bisect import bisect_right
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-from hf_hiergnn.document.markup import HEADING, PAGE_BREAK, Block, marked_blocks
-from hf_hiergnn.document.roles import role_under, roles_of
-from hf_hiergnn.document.sentences import Span, block_sentences, capped, ends_a_sentence
+from hf_hiergnn.document.blocks import HEADING, Block, find_blocks
+from hf_hiergnn.document.record import PAGE_BREAK, Document, File, Role, Section, Sentence
+from hf_hiergnn.document.roles import assign_roles, role_under
+from hf_hiergnn.document.sentences import block_sentences, ends_a_sentence, split_overlong
 
 _BULLET = re.compile(r"(?:[-*+•·▪◦>]\s+)+(?=\S)")
 _SECTION_NUMBER = re.compile(r"\d+((?:\.\d+)*)\.?\s")
+_NOT_SPLIT = (Role.HEADING, Role.TABLE, Role.CODE, Role.CONTENTS)
+_DEEPEST_LEVEL = 6
 
 
-class Sentence(NamedTuple):
-    start: int
-    end: int
-    paragraph: int
-    section: int
-    page: int  # from 1
-    role: str
-    speaker: str | None
+class DocumentText(str):
+    """A string that keeps what its reader knew: its blocks, its files and their pages.
 
+    It is a `str` in every other way. A string operation gives a plain one, which is parsed afresh.
+    """
 
-class Section(NamedTuple):
-    """From one heading to the next of any level. The first section has none."""
+    blocks: list[Block]
+    files: list[File]
+    warning: str | None
 
-    heading: str | None
-    level: int
-    parent: int
-    start: int
-    role: str = "body"
-
-
-@dataclass(frozen=True)
-class Outline:
-    text: str
-    sentences: list[Sentence]
-    sections: list[Section]
+    @classmethod
+    def of(
+        cls, text: str, blocks: list[Block], files: list[File], warning: str | None = None
+    ) -> "DocumentText":
+        self = cls(text)
+        self.blocks, self.files, self.warning = blocks, files, warning
+        return self
 
     @cached_property
-    def body(self) -> list[int]:
-        """The sentences that a summary may draw on. Where none is body text, the others serve."""
-        ranks = [{"body": 0, "other": 2}.get(each.role, 1) for each in self.sentences]
-        best = min(ranks, default=0)
-        return [index for index, rank in enumerate(ranks) if rank == best]
-
-    def __getitem__(self, index: int) -> str:
-        return self.text[slice(*self.span(index))]
-
-    def span(self, index: int) -> Span:
-        return self.sentences[index][:2]
-
-    def label(self, index: int) -> Span | None:
-        """Of the "Name:" that opens this sentence's turn, unless the sentence holds it."""
-        sentence = self.sentences[index]
-        if sentence.speaker is None or self[index].startswith(name := f"{sentence.speaker}:"):
-            return None
-        start = self.text.rindex(name, 0, sentence.start + len(name))
-        return start, start + len(name)
-
-    def attributed(self, index: int) -> str:
-        """Without page breaks, and with its speaker's name."""
-        text = re.sub(r"\s*\f\s*", " ", self[index])
-        return f"{self.sentences[index].speaker}: {text}" if self.label(index) else text
-
-    def above(self, section: int) -> list[int]:
-        """The section and those that hold it, innermost first."""
-        return [section, *self.above(self.sections[section].parent)] if section else []
+    def document(self) -> Document:
+        """The record. Its sentences are found on first use, which a resumed run may never reach."""
+        return _build(str(self), self.blocks, self.files, self.warning)
 
 
-def parse(text: str) -> Outline:
-    blocks = list(marked_blocks(text))
-    pages = [match.start() for match in re.finditer(PAGE_BREAK, text)]
+def parse(text: str) -> Document:
+    """Return the `Document` that a text carries or, for a plain string, parse one."""
+    if isinstance(text, DocumentText):
+        return text.document
+    return _build(text, find_blocks(text), [File(None, 0, PAGE_BREAK in text)], None)
+
+
+def from_sentences(sentences: Sequence[str]) -> DocumentText:
+    """Join a user's own sentences with spaces. Each stays one body sentence, whatever it holds."""
+    file, start, records = File(None, 0, False), 0, []
+    for sentence in sentences:
+        records.append(Sentence(start, start + len(sentence), 0, 0, file, 1, 1, Role.BODY, None))
+        start += len(sentence) + 1
+    blocks = [Block(each.start, each.end, Role.BODY) for each in records]
+    text = DocumentText.of(" ".join(sentences), blocks, [file])
+    text.document = Document(str(text), records, [Section(None, 0, 0, 0)], [file])
+    return text
+
+
+def combine(texts: Iterable[tuple[str, str]]) -> DocumentText:
+    """Join named texts into one, each under its name as a heading, with its own headings below."""
+    pieces: list[str] = []
+    blocks: list[Block] = []
+    files: list[File] = []
+    length = 0
+
+    def append(gap: str, piece: str, block: Block) -> None:
+        nonlocal length
+        pieces.extend((gap, piece))
+        length += len(gap) + len(piece)
+        blocks.append(block._replace(start=length - len(piece), end=length))
+
+    for name, text in texts:
+        gap = "\n\n" * bool(files)
+        has_pages = text.files[0].has_pages if isinstance(text, DocumentText) else None
+        files.append(File(name, length + len(gap), has_pages or PAGE_BREAK in text))
+        append(gap, f"# {' '.join(name.split())}", Block(0, 0, Role.HEADING))
+        done = 0
+        for block in text.blocks if isinstance(text, DocumentText) else find_blocks(text):
+            piece = text[block.start : block.end]
+            marker = HEADING.match(piece) if block.role is Role.HEADING else None
+            deeper = "#" * bool(marker and len(marker[1]) < _DEEPEST_LEVEL)
+            append("\n\n" * (not done) + text[done : block.start], deeper + piece, block)
+            done = block.end
+    return DocumentText.of("".join(pieces), blocks, files)
+
+
+def _build(text: str, blocks: list[Block], files: list[File], warning: str | None) -> Document:
+    """Split the blocks into sentences, and give each its section, file, pages and role."""
+    breaks = [match.start() for match in re.finditer(PAGE_BREAK, text)]
+    file_starts = [file.start for file in files]
     sections, sentences = [Section(None, 0, 0, 0)], []
-    for number, (block, role) in enumerate(zip(blocks, roles_of(text, blocks), strict=True)):
-        marker = (HEADING if role == "heading" else _BULLET).match(text, block.start, block.end)
+    for paragraph, (block, role) in enumerate(zip(blocks, assign_roles(text, blocks), strict=True)):
+        marker = (HEADING if role is Role.HEADING else _BULLET).match(text, block.start, block.end)
         start = marker.end() if marker else block.start
-        piece = text[start : block.end]
-        if role == "heading":
+        piece, last = text[start : block.end], sections[-1]
+        if role is Role.HEADING:
             sections.append(_section(sections, block, piece, marker))
         # A contents page ends where prose begins, whether or not a heading says so.
-        elif role == "body" and not (sections[-1].role == "contents" and _is_prose(piece)):
-            role = sections[-1].role
-        whole = role in ("heading", "table", "code", "contents")
-        for span in (capped if whole else block_sentences)(text, start, block.end):
-            page = bisect_right(pages, span[0]) + 1
-            sentences.append(Sentence(*span, number, len(sections) - 1, page, role, block.speaker))
-    return Outline(text, sentences, sections)
+        elif role is Role.BODY and not (last.role is Role.CONTENTS and _is_prose(piece)):
+            role = last.role
+        file = files[bisect_right(file_starts, block.start) - 1]
+        earlier_pages = bisect_left(breaks, file.start)
+        split = split_overlong if role in _NOT_SPLIT else block_sentences
+        for span in split(text, start, block.end):
+            page, last_page = (1 + bisect_left(breaks, at) - earlier_pages for at in span)
+            section = len(sections) - 1
+            sentences.append(
+                Sentence(*span, paragraph, section, file, page, last_page, role, block.speaker)
+            )
+    return Document(text, sentences, sections, files, warning)
 
 
 def _is_prose(piece: str) -> bool:
@@ -98,12 +120,12 @@ def _is_prose(piece: str) -> bool:
 def _section(
     earlier: list[Section], block: Block, heading: str, marker: re.Match[str] | None
 ) -> Section:
+    """Make the section that a heading opens. With no `#`, its number (2.1) gives its level."""
     number = _SECTION_NUMBER.match(heading)
     level = len(marker[1]) if marker else 2 + (number[1].count(".") if number else 0)
-    level = min(level, 6)
+    level = min(level, _DEEPEST_LEVEL)
     parent = len(earlier) - 1
     while earlier[parent].level >= level:
         parent = earlier[parent].parent
-    inherits = earlier[parent].role == "reference"
-    role = "reference" if inherits else role_under(heading)
+    role = Role.REFERENCE if earlier[parent].role is Role.REFERENCE else role_under(heading)
     return Section(" ".join(heading.split()), level, parent, block.start, role)

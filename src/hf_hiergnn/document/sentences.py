@@ -7,9 +7,16 @@ from itertools import pairwise
 import nupunkt
 import regex
 
+from hf_hiergnn.document.record import Span
+from hf_hiergnn.document.words import count_words
+
 MAX_SENTENCE_WORDS = 100
 
-STOPS = ".!?…。！？"
+# Unicode's other sentence terminators, such as "。", "।" and "؟", never mark an abbreviation.
+_SURE_STOPS = "".join(
+    regex.findall(r"(?![!?])\p{Sentence_Break=STerm}", "".join(map(chr, range(0x10000))))
+)
+STOPS = ".!?…" + _SURE_STOPS
 CLOSERS = "\"'”’»)]」』）"
 
 # A full stop after one of these does not end a sentence.
@@ -29,16 +36,14 @@ def ends_a_sentence(text: str) -> bool:
 
 
 def is_fragment(text: str) -> bool:
-    """A label, a byline or a list's short item."""
-    return text.isascii() and len(text.split()) < (3 if ends_a_sentence(text) else 8)
+    """Tell whether a text is too short for a sentence, as a label or a byline is."""
+    return text.isascii() and count_words(text) < (3 if ends_a_sentence(text) else 8)
 
 
 def attach_full_stops(text: str) -> str:
-    """CNN/DailyMail's summaries have a space before each."""
+    """Remove the space that CNN/DailyMail's summaries have before each full stop."""
     return re.sub(r" (?=\.(?:\s|$))", "", text)
 
-
-Span = tuple[int, int]
 
 LIST_MARKER = re.compile(r"(?:[-*+•·▪◦–]|#{1,6}|\(?\d{1,3}[.)]|\(?[a-z]\))(?=\s|$)")
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")
@@ -48,17 +53,17 @@ LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _NARROWEST_WRAP, _WIDEST_WRAP, _WRAP_SLACK = 48, 160, 0.8
 
 
-def paragraph_lines(text: str) -> Iterator[list[Span]]:
-    """The spans of each paragraph's lines, without the space around them."""
+def _paragraph_lines(text: str) -> Iterator[list[Span]]:
+    """Yield the spans of each paragraph's lines, without the space around them."""
     edges = [0, *(gap.end() for gap in _PARAGRAPH_BREAK.finditer(text)), len(text)]
     for start, end in pairwise(edges):
         if lines := [line.span() for line in LINE.finditer(text, start, end)]:
             yield lines
 
 
-def blocks(text: str) -> Iterator[Span]:
-    """Paragraphs, headings and list items: the stretches that no sentence crosses."""
-    for lines in paragraph_lines(text):
+def prose_blocks(text: str) -> Iterator[Span]:
+    """Yield the paragraphs, headings and list items of plain text, which no sentence crosses."""
+    for lines in _paragraph_lines(text):
         width = min(max(_NARROWEST_WRAP, *(end - start for start, end in lines)), _WIDEST_WRAP)
         block_start = lines[0][0]
         for (start, end), (next_start, next_end) in pairwise(lines):
@@ -70,6 +75,7 @@ def blocks(text: str) -> Iterator[Span]:
 
 
 def _ends_block(line: str, following: str, width: int, in_list: bool) -> bool:
+    """Tell whether the line break between two lines was meant, and is no mere wrapping."""
     next_word_had_room = len(line) + 1 + len(following.split(maxsplit=1)[0]) <= _WRAP_SLACK * width
     if LIST_MARKER.match(following):
         return in_list or next_word_had_room or line[-1] in STOPS + CLOSERS + ":;"
@@ -78,7 +84,7 @@ def _ends_block(line: str, following: str, width: int, in_list: bool) -> bool:
 
 
 _SPACE = re.compile(r"\s")
-_CJK_STOP = re.compile(f"[。！？]+[{re.escape(CLOSERS)}]*")
+_SURE_STOP = re.compile(f"[{_SURE_STOPS}]+[{re.escape(CLOSERS)}]*")
 # nupunkt learnt from legal text, in which words such as "cold" abbreviate the names of reporters.
 _PLAIN_WORD_AND_STOP = re.compile(r" ([a-z]{3,24})\.(?= +[A-Z])")
 _LAST_WORD_BEFORE_DETACHED_STOP = re.compile(r"(\w+) \.$")
@@ -94,15 +100,18 @@ _WORD = re.compile(r"\S{1,24}")
 
 
 def sentence_spans(text: str) -> list[Span]:
-    """`(start, end)` of each sentence, in order. Only white space lies between the spans."""
-    return [span for block in blocks(text) for span in block_sentences(text, *block)]
+    """Return the span of each sentence, in order. Only white space lies between the spans."""
+    return [span for block in prose_blocks(text) for span in block_sentences(text, *block)]
 
 
 def block_sentences(text: str, first: int, last: int) -> list[Span]:
+    """Return the spans of the sentences in the block `text[first:last]`."""
     # Every kind of space reads alike, so wrapping and no-break spaces move no boundary.
     block = _SPACE.sub(" ", text[first:last])
     pieces = _rejoined(block, _punctuated(block))
-    return [span for start, end in pieces for span in capped(text, first + start, first + end)]
+    return [
+        span for start, end in pieces for span in split_overlong(text, first + start, first + end)
+    ]
 
 
 def split_sentences(text: str) -> list[str]:
@@ -110,9 +119,10 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _punctuated(block: str) -> Iterator[Span]:
+    """Cut a block after each stop that ends a sentence."""
     cuts = {0, len(block)}
     cuts.update(end for _, end in nupunkt.sentence_spans(block))
-    cuts.update(stop.end() for stop in _CJK_STOP.finditer(block))
+    cuts.update(stop.end() for stop in _SURE_STOP.finditer(block))
     stops = _PLAIN_WORD_AND_STOP.finditer(block)
     cuts.update(stop.end() for stop in stops if stop[1] not in ABBREVIATIONS | _ALSO_SHORTENED)
     for mark in _STOP_AND_FOOTNOTE_MARK.finditer(block):
@@ -144,8 +154,8 @@ def _rejoined(block: str, pieces: Iterator[Span]) -> list[Span]:
     return spans
 
 
-def capped(text: str, start: int, end: int) -> list[Span]:
-    """Cut an overlong sentence into equal parts."""
+def split_overlong(text: str, start: int, end: int) -> list[Span]:
+    """Cut a sentence of more than `MAX_SENTENCE_WORDS` words into equal parts."""
     if end - start <= 2 * MAX_SENTENCE_WORDS:
         return [(start, end)]
     words = [word.span() for word in _WORD.finditer(text, start, end)]

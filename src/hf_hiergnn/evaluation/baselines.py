@@ -27,8 +27,8 @@ def lexrank(sentences: list[str]) -> list[float]:
 
 
 def _body_words(text: str) -> list[str]:
-    outline = parse(text)
-    return [word for index in outline.body for word in outline[index].split()]
+    document = parse(text)
+    return [word for index in document.body for word in document.text_of(index).split()]
 
 
 def baseline(name: str) -> Baseline:

@@ -10,11 +10,11 @@ import numpy as np
 
 from hf_hiergnn.evaluation.bootstrap import paired_interval
 from hf_hiergnn.evaluation.rouge import ROUGE_TYPES, RowScores, Tokenize, means, rouge_by_row
-from hf_hiergnn.readers.document import Document, Reading
+from hf_hiergnn.readers.rows import Reading, Row
 from hf_hiergnn.readers.tables import TABLE_READERS, table_ending
 
 
-def read_predictions(path: Path, examples: Sequence[Document]) -> list[str]:
+def read_predictions(path: Path, examples: Sequence[Row]) -> list[str]:
     """The summaries of `examples`, matched by id. A row with an error counts as empty."""
     found: dict[str, deque[str]] = defaultdict(deque)
     for row in TABLE_READERS[table_ending(path) or ".jsonl"](

@@ -20,7 +20,7 @@ from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.document.words import rouge_words
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.models.vocabulary import Preprocessor
-from hf_hiergnn.summarize.selection import choose
+from hf_hiergnn.selection.sets import choose
 
 ROUGE_TYPES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 ComputeMetrics = Callable[[EvalPrediction], dict[str, float]]
@@ -137,7 +137,7 @@ def rouge_metrics(
             raise ValueError(
                 "AttnGCN scores sentences, so give rouge_metrics the texts as sources=."
             )
-        sentences = [[each[index] for index in each.body] for each in map(parse, sources)]
+        sentences = [list(map(each.text_of, each.body)) for each in map(parse, sources)]
         return partial(extractive_rouge, sentences, references, **options)
 
     def decode(batch: NDArray) -> list[str]:

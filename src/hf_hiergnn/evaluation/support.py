@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from hf_hiergnn.explain.support import check_support
+from hf_hiergnn.support.check import check_support
 
 
 def support_statistics(texts: Sequence[str], summaries: Sequence[str]) -> dict[str, float]:

@@ -2,19 +2,21 @@
 
 import os
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from hf_hiergnn.explain.handout import is_handout
+from hf_hiergnn.document.limits import MAX_CHARACTERS, checked_text
+from hf_hiergnn.document.parser import DocumentText, combine
 from hf_hiergnn.jobs.results import is_output
-from hf_hiergnn.readers.document import Document, Reading
 from hf_hiergnn.readers.files import PARSERS, read_file, read_plain
 from hf_hiergnn.readers.opening import codec
+from hf_hiergnn.readers.rows import Reading, Row
 from hf_hiergnn.readers.tables import read_table, table_ending
 from hf_hiergnn.readers.worker import Worker, describe
-from hf_hiergnn.summarize.texts import checked_text
+from hf_hiergnn.render.markdown import is_brief
 
 STDIN = "-"
 _SYSTEM_NAMES = {
@@ -31,7 +33,7 @@ def _is_system_file(name: str) -> bool:
 
 
 def _is_a_brief(path: Path) -> bool:
-    return path.suffix.lower() == ".md" and os.access(path, os.R_OK) and is_handout(path)
+    return path.suffix.lower() == ".md" and os.access(path, os.R_OK) and is_brief(path)
 
 
 def _check_inputs(inputs: list[str], reading: Reading) -> None:
@@ -45,7 +47,7 @@ def is_one_text(inputs: list[str]) -> bool:
     return len(inputs) == 1 and not os.path.isdir(inputs[0]) and not table_ending(Path(inputs[0]))
 
 
-def read_one_text(name: str, reading: Reading) -> Document:
+def read_one_text(name: str, reading: Reading) -> Row:
     [document] = read_documents([name], reading)
     if document.error is not None:
         raise ValueError(f"{name}: {document.error}")
@@ -53,8 +55,8 @@ def read_one_text(name: str, reading: Reading) -> Document:
     return document
 
 
-def read_documents(inputs: list[str], reading: Reading) -> Iterator[Document]:
-    """A file that cannot be read becomes a document with an `error`, unless it is a lone table."""
+def read_documents(inputs: list[str], reading: Reading) -> Iterator[Row]:
+    """Yield a row for each input. A file that fails gives an `error`, unless it is a lone table."""
     _check_inputs(inputs, reading)
     lone_table = len(inputs) == 1 and not os.path.isdir(inputs[0]) and not is_one_text(inputs)
     with closing(Worker()) as worker:
@@ -65,13 +67,13 @@ def read_documents(inputs: list[str], reading: Reading) -> Iterator[Document]:
                 if table_ending(path):
                     for row in read_table(path, reading):
                         id_ = row.id if lone_table else f"{name}#{row.id}"
-                        yield replace(row, id=id_, origin=path, is_row=True)
+                        yield replace(row, id=id_, origin=path, in_table=True)
                 else:
                     yield _read_document(name, path, reading.encoding, worker)
             except Exception as error:  # Libraries raise their own kinds for damaged files.
                 if lone_table:
                     raise ValueError(f"{name}: {describe(error)}") from error
-                yield Document(
+                yield Row(
                     name, error=describe(error), origin=None if isinstance(path, OSError) else path
                 )
 
@@ -92,11 +94,27 @@ def _files(inputs: list[str]) -> Iterator[tuple[str, Path | OSError]]:
         yield from ((Path(error.filename).as_posix(), error) for error in unreadable)
 
 
-def _read_document(name: str, path: Path, encoding: str, worker: Worker) -> Document:
+def _read_document(name: str, path: Path, encoding: str, worker: Worker) -> Row:
     if name == STDIN:
         text = read_plain(sys.stdin.buffer, encoding)
     elif path.suffix.lower() in PARSERS:
         text = worker.call(read_file, path, encoding)
     else:
         text = read_file(path, encoding)
-    return Document(name, text.markdown, warning=text.warning, origin=path)
+    return Row(name, text, origin=path)
+
+
+def combined(rows: Iterable[Row]) -> tuple[str, int]:
+    """Join rows into one text, each under its name, and count those that could not be read."""
+    texts, length, failed = [], 0, 0
+    for row in rows:
+        if problem := row.error or ("It is empty." if not row.text.strip() else None):
+            warnings.warn(f"{row.id} is left out. {problem}", stacklevel=1)
+            failed += 1
+            continue
+        if isinstance(row.text, DocumentText) and row.text.warning:
+            warnings.warn(f"{row.id}: {row.text.warning}", stacklevel=1)
+        texts.append((row.id, row.text))
+        if (length := length + len(row.text)) > MAX_CHARACTERS:
+            break
+    return checked_text(combine(texts), "The combined text"), failed

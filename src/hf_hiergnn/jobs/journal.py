@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hf_hiergnn.readers.document import Document
+from hf_hiergnn.readers.rows import Row, flowed
 
 # Version 1 has no origins and no `warning` column, and its CSV guards negative numbers too.
 JOURNAL_VERSION = 2
@@ -72,7 +72,7 @@ class Journal:
         query = f"{_CURRENT} ORDER BY number" if current_only else "FROM rows ORDER BY place"
         return (json.loads(row) for (row,) in self.database.execute(f"SELECT json {query}"))
 
-    def register(self, document: Document, origin: str | None) -> tuple[Ticket, bool]:
+    def register(self, document: Row, origin: str | None) -> tuple[Ticket, bool]:
         """Call this for each input in order. Also says whether another file has taken its id."""
         own, name = origin and _hash(origin), _hash(document.id)
         ticket = self._ticket(name, document)
@@ -86,10 +86,10 @@ class Journal:
             self.database.execute("REPLACE INTO origins VALUES (?, ?)", (ticket.key, own))
         return ticket, taken
 
-    def _ticket(self, name: bytes, document: Document) -> Ticket:
+    def _ticket(self, name: bytes, document: Row) -> Ticket:
         last = self._one("SELECT key FROM inputs WHERE name = ? ORDER BY number DESC LIMIT 1", name)
         key = name if last is None else _hash(last.hex())
-        return Ticket(key, _hash(key.hex(), document.text, document.kept, document.error))
+        return Ticket(key, _hash(key.hex(), flowed(document.text), document.kept, document.error))
 
     def has(self, ticket: Ticket) -> bool:
         return bool(self._one("SELECT 1 FROM rows WHERE key = ? AND digest = ?", *ticket))

@@ -18,7 +18,7 @@ from typing import Any
 from hf_hiergnn.catalog import is_older_bundle
 from hf_hiergnn.jobs.journal import JOURNAL_VERSION, Journal, Ticket, journal_of
 from hf_hiergnn.jobs.lines import ResultRow, csv_line, json_line, plain_values
-from hf_hiergnn.readers.document import Document
+from hf_hiergnn.readers.rows import Row, flowed
 
 RESULT_COLUMNS = ["id", "summary_text", "error"]
 
@@ -143,23 +143,23 @@ class ResultFile:
             finally:
                 file.writelines(self._lines())
 
-    def register(self, document: Document) -> tuple[Ticket, Document]:
+    def register(self, document: Row) -> tuple[Ticket, Row]:
         """Where another file's row has its id, its own gets its file's name."""
         origin = self._origin(document)
-        if origin is not None and (document.is_row or origin in self._tables):
-            self._tables[origin] = document.is_row
+        if origin is not None and (document.in_table or origin in self._tables):
+            self._tables[origin] = document.in_table
         ticket, taken = self.journal.register(document, origin)
         if taken and document.origin is not None:
-            row = f"#{document.id.rpartition('#')[2]}" * document.is_row
+            row = f"#{document.id.rpartition('#')[2]}" * document.in_table
             document = replace(document, id=document.origin.as_posix() + row)
         return ticket, document
 
-    def _origin(self, document: Document) -> str | None:
-        """Relative, so that inputs and their output can move together."""
+    def _origin(self, document: Row) -> str | None:
+        """Name a row's file relative to the output, so that the two can move together."""
         if document.origin is None:
             return None
         if document.origin == Path("-"):
-            return document.text
+            return flowed(document.text)
         try:
             return Path(
                 os.path.relpath(document.origin.resolve(), self.path.resolve().parent)

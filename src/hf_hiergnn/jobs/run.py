@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 from hf_hiergnn.jobs.journal import Ticket
 from hf_hiergnn.jobs.lines import ResultRow, plain_values
 from hf_hiergnn.jobs.results import ResultFile
-from hf_hiergnn.readers.document import Document
+from hf_hiergnn.readers.rows import Row
 
 _DEATHS_BEFORE_GIVING_UP = 3
 
@@ -33,14 +33,18 @@ class Tally:
         self.summarized += len(rows) - failed
 
 
-def _rows(documents: list[Document], work: Work) -> list[tuple[ResultRow, str | None]]:
-    """Each with its warning, which goes where the output has room for it."""
+_NOT_IN_A_ROW = ("warning", "title", "query")
+
+
+def _rows(documents: list[Row], work: Work) -> list[tuple[ResultRow, str | None]]:
+    """Summarize a group of rows. Each warning comes apart, since not every output can hold one."""
     results = iter(work([each.text for each in documents if each.error is None]))
     rows = []
     for each in documents:
         result = dict(next(results)) if each.error is None else {"error": each.error}
-        warning = " ".join(filter(None, (each.warning, result.pop("warning", None))))
-        rows.append(({"id": each.id, **each.kept, **result}, warning or None))
+        # The row's id says as much as a title would, and a kept column may have either name.
+        own = {name: value for name, value in result.items() if name not in _NOT_IN_A_ROW}
+        rows.append(({"id": each.id, **each.kept, **own}, result.get("warning")))
     return rows
 
 
@@ -50,12 +54,12 @@ def _in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield group
 
 
-def with_progress(documents: Iterable[Document], total: int | None = None) -> Iterable[Document]:
+def with_progress(documents: Iterable[Row], total: int | None = None) -> Iterable[Row]:
     return tqdm(documents, total=total, unit=" documents", disable=None, delay=1, smoothing=0.05)
 
 
 def stream_rows(
-    documents: Iterable[Document], work: Work, group_size: int, tally: Tally
+    documents: Iterable[Row], work: Work, group_size: int, tally: Tally
 ) -> Iterator[ResultRow]:
     for group in _in_groups(documents, group_size):
         rows = _rows(group, work)
@@ -66,12 +70,12 @@ def stream_rows(
             )
 
 
-def fill(output: ResultFile, documents: Iterable[Document], work: Work, group_size: int) -> Tally:
+def fill(output: ResultFile, documents: Iterable[Row], work: Work, group_size: int) -> Tally:
     """Write the row of each document that `output` lacks."""
     tally, journal = Tally(), output.journal
-    suspects: list[tuple[Ticket, Document]] = []
+    suspects: list[tuple[Ticket, Row]] = []
 
-    def pending() -> Iterator[tuple[Ticket, Document]]:
+    def pending() -> Iterator[tuple[Ticket, Row]]:
         for document in documents:
             ticket, document = output.register(document)
             if journal.has(ticket):
@@ -81,7 +85,7 @@ def fill(output: ResultFile, documents: Iterable[Document], work: Work, group_si
             else:
                 yield ticket, document
 
-    def complete(group: list[tuple[Ticket, Document]]) -> None:
+    def complete(group: list[tuple[Ticket, Row]]) -> None:
         tickets = [ticket for ticket, _ in group]
         journal.attempt(tickets)
         try:
@@ -98,7 +102,7 @@ def fill(output: ResultFile, documents: Iterable[Document], work: Work, group_si
     for ticket, document in sorted(suspects, key=lambda each: journal.deaths(each[0])):
         if (deaths := journal.deaths(ticket)) >= _DEATHS_BEFORE_GIVING_UP:
             error = f"{deaths} runs ended while they worked on this document."
-            document = Document(document.id, kept=document.kept, error=error)
+            document = Row(document.id, kept=document.kept, error=error)
         complete([(ticket, document)])
     tally.from_other_inputs = output.finish()
     return tally

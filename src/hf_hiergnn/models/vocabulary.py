@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
-from hf_hiergnn.document.sentences import Span
+from hf_hiergnn.document.record import Span
 
 Preprocessor: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_hiergnn.errors import describe
-from hf_hiergnn.readers.document import Document, Reading
+from hf_hiergnn.readers.rows import Reading, Row
 from hf_hiergnn.readers.tables import documents_of, read_table
 
 
@@ -25,7 +25,7 @@ class Examples:
     def name(self) -> str:
         return ", ".join(Path(file).name for file in self.files) or str(self.dataset)
 
-    def __iter__(self) -> Iterator[Document]:
+    def __iter__(self) -> Iterator[Row]:
         """A broken row stops the run, since scores and weights would silently depend on it."""
         for source in self.files or (str(self.dataset),):
             try:
@@ -36,7 +36,7 @@ class Examples:
             except Exception as error:
                 raise ValueError(f"{source}: {describe(error)}") from error
 
-    def _rows(self, source: str) -> Iterator[Document]:
+    def _rows(self, source: str) -> Iterator[Row]:
         if self.files:
             return read_table(Path(source), self.reading)
         return documents_of(self._hub_split(), self.reading)

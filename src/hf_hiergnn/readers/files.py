@@ -1,4 +1,4 @@
-"""One file to one document."""
+"""Reading one file as one document."""
 
 import os
 import pkgutil
@@ -7,8 +7,10 @@ import warnings
 from pathlib import Path
 from typing import IO
 
-from hf_hiergnn.readers.document import tidy
-from hf_hiergnn.readers.formats.parts import Text
+from hf_hiergnn.document.parser import DocumentText
+from hf_hiergnn.document.record import PAGE_BREAK, File
+from hf_hiergnn.document.spacing import normalize
+from hf_hiergnn.readers.formats.parts import Content, Part
 from hf_hiergnn.readers.opening import check_size, codec, read_text
 from hf_hiergnn.readers.tables import table_ending
 
@@ -40,18 +42,27 @@ _SIGNATURES = {
 
 
 def read_document(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
-    """A file's text as light Markdown, with a form feed before each new page.
+    """Read a file's text as light Markdown, with a form feed before each new page.
 
     It reads text, Markdown, HTML, PDF, Word, PowerPoint, OpenDocument, RTF, EPUB and subtitles,
-    and warns where it kept far less than the file holds. `encoding` is for files that declare none.
+    and warns where it kept far less than the file holds.
+
+    Args:
+        path: The file. Its ending gives its format.
+        encoding: The encoding of a file that declares none.
+
+    Returns:
+        The text. Pass it to the pipeline unchanged, and it keeps the file's name and pages for
+        citations.
     """
     text = read_file(Path(path), encoding)
     if text.warning:
         warnings.warn(f"{path}: {text.warning}", stacklevel=2)
-    return text.markdown
+    return text
 
 
-def read_file(path: Path, encoding: str) -> Text:
+def read_file(path: Path, encoding: str) -> DocumentText:
+    """Read one document with the reader for its ending."""
     ending = path.suffix.lower()
     codec(encoding)
     if path.is_dir() or table_ending(path):
@@ -61,13 +72,20 @@ def read_file(path: Path, encoding: str) -> Text:
         raise ValueError(f"{ending} files cannot be read. Save it as {_SAVE_AS[ending]}.")
     if ending not in PARSERS:
         return read_plain(path, encoding)
-    text = pkgutil.resolve_name(f"hf_hiergnn.readers.formats.{PARSERS[ending]}")(path, encoding)
-    return Text(tidy(text.markdown), text.warning)
+    reader = pkgutil.resolve_name(f"hf_hiergnn.readers.formats.{PARSERS[ending]}")
+    return _normalized(reader(path, encoding), path.name)
 
 
-def read_plain(source: Path | IO[bytes], encoding: str) -> Text:
+def read_plain(source: Path | IO[bytes], encoding: str) -> DocumentText:
+    """Read plain text, and refuse markup that has a reader of its own."""
     text = read_text(source, encoding)
     for name, signature in _SIGNATURES.items():
         if re.match(rf"\s*{signature}", text[:1000]):
             raise ValueError(f"This is {name}, not plain text. Give it as a file with that ending.")
-    return Text(tidy(text))
+    return _normalized(Content(Part(text)), source.name if isinstance(source, Path) else None)
+
+
+def _normalized(content: Content, name: str | None) -> DocumentText:
+    text, blocks = normalize(content.text.markdown, content.text.known)
+    file = File(name, 0, content.has_pages or PAGE_BREAK in text)
+    return DocumentText.of(text, blocks, [file], content.warning)

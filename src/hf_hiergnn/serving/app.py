@@ -6,6 +6,7 @@ import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import cast
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
@@ -84,7 +85,7 @@ async def _answer(request: Request, batcher: Batcher) -> Response:
         answers.cancel()
         leaving.cancel()
     if failed := next((each for each in answers.result() if "error" in each), None):
-        raise HTTPException(failed.get("status", 422), failed["error"])
+        raise HTTPException(cast(int, failed.get("status", 422)), failed["error"])
     return _json(answers.result())
 
 

@@ -1,13 +1,13 @@
 """One queue before the model, from which requests with the same options leave together."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
 from hf_hiergnn.errors import describe
-from hf_hiergnn.summarize.records import Result
+from hf_hiergnn.results import SummaryResult
 
 _SECONDS_TO_GATHER = 0.02
 
@@ -16,15 +16,24 @@ class QueueFull(Exception):
     pass
 
 
+class Refusal(SummaryResult):
+    """A failed result, with the HTTP status that it calls for."""
+
+    status: int
+
+
 class _Job(NamedTuple):
     text: str
     options: dict[str, Any]
-    answer: asyncio.Future[Result]
+    answer: asyncio.Future[SummaryResult]
 
 
 class Batcher:
     def __init__(
-        self, load: Callable[[], Callable[..., list[Result]]], batch_size: int, queue_size: int
+        self,
+        load: Callable[[], Callable[..., list[SummaryResult]]],
+        batch_size: int,
+        queue_size: int,
     ) -> None:
         # One thread loads and runs the model. OpenMP slows down once a second one has used it.
         self._thread = ThreadPoolExecutor(1)
@@ -38,7 +47,9 @@ class Batcher:
         self._jobs = [job for job in self._jobs if not job.answer.cancelled()]
         return self._queue_size - len(self._jobs)
 
-    def submit(self, texts: list[str], options: dict[str, Any]) -> asyncio.Future[list[Result]]:
+    def submit(
+        self, texts: list[str], options: dict[str, Any]
+    ) -> asyncio.Future[list[SummaryResult]]:
         """Cancel the future, and texts that still wait are dropped."""
         if len(texts) > self.room:
             raise QueueFull
@@ -71,11 +82,12 @@ class Batcher:
         work = partial(
             self._summarize, [job.text for job in batch], on_error="return", **batch[0].options
         )
+        results: Sequence[SummaryResult]
         try:
             results = await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except Exception as error:  # The options are at fault, and the batch shares them.
             status = 400 if isinstance(error, ValueError) else 500
-            results = [{"error": describe(error), "status": status}] * len(batch)
+            results = [Refusal(error=describe(error), status=status)] * len(batch)
         for job, result in zip(batch, results, strict=True):
             if not job.answer.cancelled():
                 job.answer.set_result(result)

@@ -3,15 +3,15 @@
 from typing import Any
 
 from hf_hiergnn.checkpoints.loading import load
+from hf_hiergnn.results import SummaryResult
 from hf_hiergnn.serving.protocol import read_request
 from hf_hiergnn.summarize.pipeline import SummarizationPipeline
-from hf_hiergnn.summarize.records import Result
 
 
 class EndpointHandler:
     def __init__(self, path: str = "") -> None:
         self._summarize = SummarizationPipeline(load(path or "."), batch_size=8)
 
-    def __call__(self, data: dict[str, Any]) -> list[Result]:
+    def __call__(self, data: dict[str, Any]) -> list[SummaryResult]:
         texts, options = read_request(data)
         return self._summarize(texts, **options)

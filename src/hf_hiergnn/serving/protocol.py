@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from hf_hiergnn.document.limits import checked_text
 from hf_hiergnn.summarize.options import DECLARED, Declaration, Options
-from hf_hiergnn.summarize.texts import checked_text
 
 MOST_TEXTS = 64
 _PARAMETERS = DECLARED | {"clean_up_tokenization_spaces": Declaration(bool, "as in transformers")}

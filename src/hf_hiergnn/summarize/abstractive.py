@@ -1,34 +1,58 @@
 """Summaries that a generative model writes."""
 
 import warnings
+from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from transformers import PreTrainedModel
 
-from hf_hiergnn.document.parser import Outline, parse
-from hf_hiergnn.explain.excerpt import Excerpt, Reader
+from hf_hiergnn.document.parser import parse
+from hf_hiergnn.document.record import Document
+from hf_hiergnn.document.sentences import attach_full_stops, split_sentences
+from hf_hiergnn.document.words import count_words
 from hf_hiergnn.fast.engine import FastEngine
 from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.fast.runner import Runner
 from hf_hiergnn.models.vocabulary import Preprocessor
-from hf_hiergnn.summarize.brief import key_sentences, passages, topics_of
-from hf_hiergnn.summarize.budget import MOST_OVER
-from hf_hiergnn.summarize.decoding import decode
-from hf_hiergnn.summarize.excerpts import TOKENS_A_WORD, Excerpts
-from hf_hiergnn.summarize.finishing import STEPS
+from hf_hiergnn.results import SummaryResult
+from hf_hiergnn.selection.budget import MOST_OVER
+from hf_hiergnn.selection.query import UNTOUCHED
+from hf_hiergnn.selection.ranking import Ranking
+from hf_hiergnn.selection.topics import Topic, key_sentences, passages, topics_of
+from hf_hiergnn.summarize.attribution import explain, match_sources
+from hf_hiergnn.summarize.brief import assemble_brief
+from hf_hiergnn.summarize.decoding import Part, Request, Written, decode
+from hf_hiergnn.summarize.excerpts import TOKENS_A_WORD, Excerpt, Excerpts, Reader
 from hf_hiergnn.summarize.generation_options import generation_settings, task_settings
-from hf_hiergnn.summarize.lengths import Lengths, lengths_for
+from hf_hiergnn.summarize.lengths import (
+    Lengths,
+    up_to_stop,
+    without_split_word,
+    without_unfinished_sentence,
+)
 from hf_hiergnn.summarize.options import Options
-from hf_hiergnn.summarize.ranking import Ranking
-from hf_hiergnn.summarize.records import Draft, Part, Request, Result, Source, Written
+from hf_hiergnn.summarize.summary import Summary, SummarySentence, script_warnings
 
-_WORDS_A_TOKEN_OF_MAX_LENGTH = 0.55  # that a model writes well in one go
+_WORDS_A_TOKEN_OF_MAX_LENGTH = 0.55  # that a model writes well in one pass
 # A brief's part is written from a passage not much longer, so that the graph does the choosing.
 _READ_FOR_EACH_WRITTEN, _LEAST_WRITTEN = 1.3, 0.55
 _TOKENS_READ_FOR_A_QUERY = 1.5  # for each of `max_length`
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What the decoder will read of a document. It is empty if the query finds nothing."""
+
+    document: Document
+    parts: list[Part]
+    ranking: Ranking | None = None
+    topics: list[Topic] = field(default_factory=list)  # of a brief
+
+
 class AbstractiveSummarizer:
+    """The pipeline's steps for an encoder-decoder model."""
+
     def __init__(self, model: PreTrainedModel, preprocessor: Preprocessor) -> None:
         self.engine = FastEngine(model)
         self.reader = Reader(model.config, preprocessor, task_settings(model).get("prefix", ""))
@@ -38,11 +62,12 @@ class AbstractiveSummarizer:
         if extractive := options.given_for("extractive"):
             raise ValueError(f"{extractive[0]} is for extractive models. Use words or max_length.")
         model = self.engine.model
-        config, arguments, minimum_asked = generation_settings(model, options.for_generate)
+        settings = generation_settings(model, options.for_generate)
+        config = settings.config
         if config.stop_strings:
-            arguments.setdefault("tokenizer", self.reader.tokenizer)
+            settings.arguments.setdefault("tokenizer", self.reader.tokenizer)
         runner = Runner(self.engine, resolve_precision(options.precision, model))
-        request = Request(options, runner, self.reader, config, arguments, minimum_asked)
+        request = Request(options, runner, self.reader, *settings)
         one_sequence = not (options.return_tensors or config.output_scores or options.stop_sequence)
         if _is_brief(request) and not (one_sequence and config.num_return_sequences == 1):
             raise ValueError(
@@ -51,78 +76,150 @@ class AbstractiveSummarizer:
             )
         return request
 
-    def prepare(self, text: str, request: Request) -> Source:
-        options, outline = request.options, parse(text)
-        if not (options.query or _is_brief(request)):
-            return Source(outline, [self._only_part(outline, request)])
-        if (ranking := self.excerpts.rank(outline, options.query, options.precision)) is None:
-            return Source(outline, [])
-        if _is_brief(request):
-            return self._brief(ranking, request)
-        excerpt = self.excerpts.key(ranking, _TOKENS_READ_FOR_A_QUERY * _lengths(request).most)
-        return Source(outline, [Part(excerpt, _fitted(excerpt, request))], ranking)
-
-    def _only_part(self, outline: Outline, request: Request) -> Part:
-        if request.options.truncation:
-            excerpt = self.reader.truncated(self.excerpts.body(outline))
+    def prepare(self, text: str, request: Request) -> Plan:
+        options, document, ranking = request.options, parse(text), None
+        most = _asked_lengths(request).most
+        if options.truncation:
+            excerpt = self.reader.truncated(self.reader.whole(document.text))
+        elif not (options.query or _is_brief(request)):
+            excerpt = self.excerpts.of(document, most, options.precision)
+        elif (ranking := self.excerpts.rank(document, options.query, options.precision)) is None:
+            return Plan(document, [])
+        elif _is_brief(request):
+            return self._plan_brief(ranking, request)
         else:
-            excerpt = self.excerpts.of(outline, _lengths(request).most, request.options.precision)
-        return Part(excerpt, _fitted(excerpt, request))
+            excerpt = self.excerpts.key(ranking, _TOKENS_READ_FOR_A_QUERY * most)
+        return Plan(document, [Part(excerpt, _fitted_lengths(excerpt, request))], ranking)
 
-    def _brief(self, ranking: Ranking, request: Request) -> Source:
-        outline, words = ranking.outline, request.options.words or 0
-        most_read = _READ_FOR_EACH_WRITTEN * _in_one_go(request)
+    def _plan_brief(self, ranking: Ranking, request: Request) -> Plan:
+        words = request.options.words or 0
+        most_read = _READ_FOR_EACH_WRITTEN * _words_in_one_pass(request)
         budget = key_sentences(ranking, _READ_FOR_EACH_WRITTEN * words, not request.options.query)
         topics = topics_of(ranking, sorted(budget.chosen) or ranking.candidates[:1], most_read)
         parts = []
         # A text that is already short enough, or a passage of one sentence, stands as it is.
         for topic in topics if budget.spent > words else ():
-            for places in (each for each in passages(ranking, topic.places, most_read) if each[1:]):
-                excerpt = self.excerpts.passage(outline, places)
-                most = min(len(excerpt.ids), request.config.max_length)
-                parts.append(Part(excerpt, Lengths(int(_LEAST_WRITTEN * most), most), places))
-        return Source(outline, parts, ranking, topics)
+            for passage in passages(ranking, topic.sentences, most_read):
+                if len(passage) > 1:
+                    excerpt = self.excerpts.passage(ranking.document, passage)
+                    most = min(len(excerpt.ids), request.config.max_length)
+                    parts.append(Part(excerpt, Lengths(int(_LEAST_WRITTEN * most), most), passage))
+        return Plan(ranking.document, parts, ranking, topics)
 
-    run = staticmethod(decode)
+    def run(self, sources: list[Plan], request: Request) -> list[list[list[Written]]]:
+        return decode([plan.parts for plan in sources], request)
 
-    def finish(self, source: Source, output: list[list[Written]], request: Request) -> list[Result]:
-        return [_finished(Draft(source, written), request) for written in output]
+    def finish(
+        self, source: Plan, output: list[list[Written]], request: Request
+    ) -> list[SummaryResult]:
+        return [_result(source, written, request) for written in output]
 
 
-def _in_one_go(request: Request) -> float:
+def _words_in_one_pass(request: Request) -> float:
     return _WORDS_A_TOKEN_OF_MAX_LENGTH * request.config.max_length
 
 
 def _is_brief(request: Request) -> bool:
-    return (request.options.words or 0) > _in_one_go(request)
+    return (request.options.words or 0) > _words_in_one_pass(request)
 
 
-def _lengths(request: Request) -> Lengths:
+def _asked_lengths(request: Request) -> Lengths:
     if (words := request.options.words) is None:
         return Lengths(request.config.min_length, request.config.max_length)
     tokens = TOKENS_A_WORD * words + 2
     return Lengths(int(0.85 * tokens), min(int(MOST_OVER * tokens) + 2, request.config.max_length))
 
 
-def _fitted(excerpt: Excerpt, request: Request) -> Lengths:
-    asked, tokens = _lengths(request), len(excerpt.ids)
-    if request.minimum_asked and asked.least > min(tokens, request.usual_max_length):
+def _fitted_lengths(excerpt: Excerpt, request: Request) -> Lengths:
+    """Fit the lengths to a short text: it lowers a default minimum, and caps the summary."""
+    (least, most), tokens = _asked_lengths(request), len(excerpt.ids)
+    if request.minimum_asked and least > min(tokens, request.usual_max_length):
         warnings.warn(
-            f"min_length={asked.least} is past the length of the text or of the model's summaries, "
+            f"min_length={least} is past the length of the text or of the model's summaries, "
             "so the model may invent facts to fill it. For a longer summary, use words.",
             stacklevel=1,
         )
-    return (
-        asked
-        if tokens >= request.reader.limit
-        else lengths_for(tokens, asked, request.minimum_asked)
+    if tokens < request.reader.limit:
+        if not request.minimum_asked:
+            least = min(least, tokens // 2)
+        if least <= tokens and not request.is_verbatim:
+            most = min(most, tokens + 1)
+    return Lengths(least, most)
+
+
+def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResult:
+    """Turn the tokens of one summary into its result."""
+    options = request.options
+    for each in written:
+        _detokenize(each, request)
+    if plan.ranking and plan.topics:
+        words = options.words or 0
+        summary = assemble_brief(plan.ranking, plan.topics, written, words, options.verify)
+    elif written:
+        summary = _single_pass(plan, written[0], options)
+    else:
+        summary = Summary(plan.document, warnings=[UNTOUCHED])
+    if options.explain:
+        explain(summary, written[0] if written else None, request)
+    summary.warnings += script_warnings(plan.document.text, request.reader.vocabulary)
+
+    result = summary.result(options)
+    if plan.parts and (plan.parts[1:] or not plan.parts[0].excerpt.is_whole):
+        result["tokens_read"] = sum(len(part.excerpt.ids) for part in plan.parts)
+    if written and written[0].token_scores is not None:
+        result["token_scores"] = written[0].token_scores
+    if not options.return_tensors:
+        return result
+    ids = torch.tensor([id_ for each in written for id_ in each.ids], dtype=torch.long)
+    if options.return_text:
+        return {"summary_token_ids": ids, **result}
+    return {"summary_token_ids": ids}
+
+
+def _single_pass(plan: Plan, written: Written, options: Options) -> Summary:
+    """Make the summary that the decoder wrote in one pass, cut to `words` if it is over."""
+    text, sentences = written.text, split_sentences(written.text)
+    while options.words and sentences[1:] and count_words(text) > MOST_OVER * options.words:
+        text = text.removesuffix(sentences.pop()).rstrip()
+    summary = Summary(
+        plan.document,
+        [SummarySentence(each, []) for each in sentences],
+        written=text,
+        scores=plan.ranking.scores if plan.ranking else {},
     )
+    if options.explain or options.cite or options.verify:
+        match_sources(summary, written.part.excerpt)
+    return summary
 
 
-def _finished(draft: Draft, request: Request) -> Result:
-    for step in STEPS:
-        step(draft, request)
-    if not request.options.return_tensors:
-        return draft.result
-    ids = torch.tensor([id_ for each in draft.written for id_ in each.ids], dtype=torch.long)
-    return {"summary_token_ids": ids} | (draft.result if request.options.return_text else {})
+def _detokenize(written: Written, request: Request) -> None:
+    """Set `written.text` from its tokens, ending it where the options say."""
+    options, (excerpt, lengths, _) = request.options, written.part
+    to_text = partial(request.reader.vocabulary.decode, source=excerpt.text)
+    if options.stop_sequence:
+        written.ids = up_to_stop(written.ids, options.stop_sequence, to_text)
+    text = to_text(written.ids).strip()
+    read = excerpt.text.removeprefix(request.reader.prefix).strip()
+    if options.whole_sentences and len(written.ids) >= lengths.most:
+        finished = without_unfinished_sentence(text, read)
+        text = finished or _for_no_whole_sentence(text, read, written.part, request)
+    if len(text) > len(read) and lengths.least <= len(excerpt.ids) and not request.is_verbatim:
+        text = read
+    # For a model that learnt CNN/DailyMail's habit of a space before each full stop.
+    if task_settings(request.runner.model).get("attach_full_stops"):
+        text = attach_full_stops(text)
+    if options.clean_up_tokenization_spaces:
+        text = request.reader.tokenizer.clean_up_tokenization(text)
+    written.text = text
+
+
+def _for_no_whole_sentence(text: str, read: str, part: Part, request: Request) -> str:
+    """Return what stands for a text that reached its limit within its first sentence."""
+    if part.sentences:
+        return ""  # A brief falls back on the passage's own sentences.
+    if part.lengths.most == len(part.excerpt.ids) + 1 < request.config.max_length:
+        return read  # A text too short for even one new sentence is its own summary.
+    warnings.warn(
+        "Not even one sentence fits in that length, so the summary is cut short.", stacklevel=1
+    )
+    return without_split_word(text, read)

@@ -1,28 +1,75 @@
-"""From sources to their summaries' tokens."""
+"""Running `generate` over the parts of a batch of documents."""
 
 import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
+from typing import Any, NamedTuple
 
 import torch
-from transformers import LogitsProcessorList
+from transformers import GenerationConfig, LogitsProcessorList
 from transformers.utils import ModelOutput
 
+from hf_hiergnn.fast.runner import Encoding, Runner
+from hf_hiergnn.summarize.excerpts import Excerpt, Reader
+from hf_hiergnn.summarize.generation_options import usual_max_length
 from hf_hiergnn.summarize.lengths import Lengths, LengthsByDocument
-from hf_hiergnn.summarize.records import Part, Request, Source, Written
+from hf_hiergnn.summarize.options import Options
 
 # A brief of a thousand words, or a batch of briefs, would not fit a small machine's memory.
 _MOST_PARTS_AT_ONCE = 16
 
 
-def decode(sources: list[Source], request: Request) -> list[list[list[Written]]]:
-    """For each source and each of its summaries, what was written for its parts."""
-    parts = [part for source in sources for part in source.parts]
-    size = max(len(sources), _MOST_PARTS_AT_ONCE)
+@dataclass(frozen=True)
+class Request:
+    """One call's options, settled for a generative model."""
+
+    options: Options
+    runner: Runner
+    reader: Reader
+    config: GenerationConfig
+    arguments: dict[str, Any]  # `generate`'s other keywords
+    minimum_asked: bool
+    maximum_asked: bool
+
+    @cached_property
+    def usual_max_length(self) -> int:
+        return usual_max_length(self.runner.model)
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether the caller wants just what `generate` gives, even if it outgrows the text."""
+        return self.maximum_asked and not self.options.whole_sentences
+
+
+class Part(NamedTuple):
+    """What the decoder reads in one pass, and how much it may write."""
+
+    excerpt: Excerpt
+    lengths: Lengths
+    sentences: Sequence[int] = ()  # in a brief, those of its passage
+
+
+@dataclass
+class Written:
+    """What the decoder wrote for one part."""
+
+    part: Part
+    ids: list[int]
+    token_scores: list[float] | None = None
+    encoding: Encoding | None = None  # kept for `explain`
+    text: str = ""
+
+
+def decode(documents: list[list[Part]], request: Request) -> list[list[list[Written]]]:
+    """Decode every part. The result is indexed by document, then returned sequence, then part."""
+    parts = [part for own in documents for part in own]
+    size = max(len(documents), _MOST_PARTS_AT_ONCE)
     batches = (parts[first : first + size] for first in range(0, len(parts), size))
     written = iter([each for batch in batches for each in _decode_parts(batch, request)])
     return [
-        list(map(list, zip(*islice(written, len(source.parts)), strict=True))) or [[]]
-        for source in sources
+        list(map(list, zip(*islice(written, len(own)), strict=True))) or [[]] for own in documents
     ]
 
 
@@ -37,7 +84,7 @@ def _decode_parts(parts: list[Part], request: Request) -> list[list[Written]]:
         processors = [*arguments.get("logits_processor", []), own_lengths]
         arguments["logits_processor"] = LogitsProcessorList(processors)
     config.return_dict_in_generate = bool(config.output_scores)
-    explains = request.options.explain and not parts[0].places
+    explains = request.options.explain and not parts[0].sentences
     documents = [part.excerpt.ids for part in parts]
     output, encoding = request.runner.generate(documents, config, arguments, explains)
 
@@ -62,5 +109,5 @@ def _token_scores(output: ModelOutput, request: Request) -> list[list[float]]:
 
 
 def _up_to_end(ids: list[int], ends: set[int]) -> list[int]:
-    """BART's decoder also starts with its end token."""
+    """Remove the padding after the end token, with which BART's decoder also starts."""
     return next((ids[: at + 1] for at in range(1, len(ids)) if ids[at] in ends), ids)

@@ -1,31 +1,119 @@
-"""Choosing what the decoder reads of a text."""
+"""What the decoder reads of a text: all of it where it fits, and else its key sentences."""
 
 import threading
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate
 
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_hiergnn.catalog import BUNDLES, BundledName
 from hf_hiergnn.checkpoints.loading import load
-from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.document.record import PAGE_BREAK, Document, Span
+from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.errors import describe
-from hf_hiergnn.explain.excerpt import Excerpt, Reader
 from hf_hiergnn.fast.precision import resolve_precision
-from hf_hiergnn.summarize.budget import Budget
+from hf_hiergnn.models.vocabulary import Preprocessor, cut, vocabulary_of, warn_of_cut
+from hf_hiergnn.selection.budget import Budget
+from hf_hiergnn.selection.graph import GraphRanker
+from hf_hiergnn.selection.query import steered
+from hf_hiergnn.selection.ranking import Ranking, rank_by_words
 from hf_hiergnn.summarize.generation_options import task_settings, usual_max_length
-from hf_hiergnn.summarize.query import steered
-from hf_hiergnn.summarize.ranking import GraphRanker, Ranking
-from hf_hiergnn.summarize.word_rule import rank_by_words
 
+_TOKENS_WHERE_NO_LIMIT_IS_KNOWN = 1024
+_LIMIT_FIELDS = (
+    "max_source_length",
+    "max_encoder_position_embeddings",
+    "max_position_embeddings",
+    "n_positions",
+)
 # A decoder favours the start of what it reads, so the longer the text, the fewer tokens it gets.
 _LEAST_SHARE_BY_RULE, _LEAST_SHARE_BY_GRAPH, _TOKENS_FOR_EACH_WRITTEN = 0.4, 0.2, 1.5
 TOKENS_A_WORD = 1.3
 _LOADING = threading.Lock()
 
 
+@dataclass(frozen=True)
+class Excerpt:
+    """Tokens for the encoder, each with its position in the source."""
+
+    source: str
+    text: str  # what was tokenized: the model's prefix, then all or some of the source
+    ids: list[int]
+    places: list[int | None]  # character offsets in the source; None for special tokens
+    is_whole: bool = False
+
+
+class Reader:
+    """Tokenizes text as one model reads it."""
+
+    def __init__(self, config: PreTrainedConfig, preprocessor: Preprocessor, prefix: str) -> None:
+        self.prefix = prefix
+        self.tokenizer = getattr(preprocessor, "tokenizer", preprocessor)
+        self.vocabulary = vocabulary_of(preprocessor)
+        self.limit = _limit(config, self.tokenizer)
+
+    def excerpt(self, source: str, spans: list[Span], limit: int | None = None) -> Excerpt:
+        """Tokenize some spans of a text, joined, and cut them at `limit` tokens."""
+        pieces = [source[start:end].replace(PAGE_BREAK, " ") for start, end in spans]
+        # A list's item has no full stop to keep it apart from the next.
+        joined = "".join(
+            each + (" " if ends_a_sentence(each) or each.endswith(":") else "\n") for each in pieces
+        )
+        return self._tokenized(source, joined[:-1], spans, limit)
+
+    def whole(self, source: str) -> Excerpt:
+        """Tokenize a text exactly as it is given."""
+        return self._tokenized(source, source, [(0, len(source))], None)
+
+    def _tokenized(self, source: str, joined: str, spans: list[Span], limit: int | None) -> Excerpt:
+        text, skipped = self.prefix + joined, len(self.prefix)
+        starts = list(accumulate((end - start + 1 for start, end in spans[:-1]), initial=skipped))
+        ids, offsets = (cut(part, limit) for part in self.vocabulary.encode(text))
+
+        def place(start: int, end: int) -> int | None:
+            if start == end or end <= skipped:
+                return None
+            # Some tokenizers count the space before a word as its own, so go by the last character.
+            part = bisect_right(starts, end - 1) - 1
+            return min(spans[part][0] + end - 1 - starts[part], spans[part][1] - 1)
+
+        return Excerpt(
+            source, text, ids, [place(*span) for span in offsets], spans == [(0, len(source))]
+        )
+
+    def truncated(self, whole: Excerpt) -> Excerpt:
+        """Cut a tokenized text at the model's limit, with a warning if anything is lost."""
+        places = cut(whole.places, self.limit)
+        if len(places) < len(whole.places):
+            warn_of_cut(whole.source, 1 + max(filter(None, places), default=0), self.limit)
+        return Excerpt(
+            whole.source,
+            whole.text,
+            cut(whole.ids, self.limit),
+            places,
+            whole.is_whole and places == whole.places,
+        )
+
+
+def _limit(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) -> int:
+    for name in _LIMIT_FIELDS:
+        if limit := getattr(getattr(config, "encoder", config), name, None):
+            return limit
+    stated = tokenizer.model_max_length
+    return stated if stated < 10**6 else _TOKENS_WHERE_NO_LIMIT_IS_KNOWN
+
+
+def sentence_numbers(places: list[int | None], starts: list[int]) -> list[int]:
+    """Number each token by its sentence. A special token goes with the token before it."""
+    numbers = (0 if at is None else max(bisect_right(starts, at) - 1, 0) for at in places)
+    return list(accumulate(numbers, max))
+
+
 class Excerpts:
-    """A model names the graph that ranks for it in its task settings, as `ranker`."""
+    """Chooses the key sentences, with the graph that the model's task settings name as `ranker`."""
 
     def __init__(self, reader: Reader, model: PreTrainedModel) -> None:
         self.reader, self._model = reader, model
@@ -34,9 +122,11 @@ class Excerpts:
 
     @property
     def fingerprint(self) -> list[object]:
+        """What an excerpt depends on besides the text and the tokenizer, for a cache's key."""
         return [self._ranker_name, usual_max_length(self._model)]
 
     def ranker(self) -> GraphRanker | None:
+        """Load the graph on first use. Return None if the model names none."""
         with _LOADING:
             if self._ranker is None and self._ranker_name:
                 try:
@@ -56,58 +146,58 @@ class Excerpts:
         return self._ranker
 
     def rank(
-        self, outline: Outline, query: str | None = None, precision: str | None = None
+        self, document: Document, query: str | None = None, precision: str | None = None
     ) -> Ranking | None:
-        """None where the text does not touch on the query."""
+        """Rank a document's sentences. Return None if it does not touch on the query."""
         if (ranker := self.ranker()) is None:
-            return steered(rank_by_words(outline), query) if query else rank_by_words(outline)
+            return steered(rank_by_words(document), query) if query else rank_by_words(document)
         precision = resolve_precision(None if precision == "int8" else precision, ranker.model)
-        [ranking] = ranker.rank([ranker.tokenize(outline)], precision, query)
+        [ranking] = ranker.rank([ranker.tokenize(document)], precision, query)
         return steered(ranking, query, ranker.model.config.query_similarity) if query else ranking
 
-    def body(self, outline: Outline) -> Excerpt:
-        if len(outline.body) == len(outline.sentences):
-            return self.reader.whole(outline.text)
-        return self.reader.excerpt(outline.text, list(map(outline.span, outline.body)))
-
-    def passage(self, outline: Outline, places: Iterable[int]) -> Excerpt:
-        """A sentence from within a turn brings its speaker's name."""
+    def passage(self, document: Document, indices: Iterable[int]) -> Excerpt:
+        """Tokenize some sentences. One from within a speaker's turn brings the speaker's name."""
         spans, last = [], None
-        for index in (outline.body[at] for at in places):
-            if (label := outline.label(index)) and last != index - 1:
+        for index in indices:
+            if (label := document.speaker_label(index)) and last != index - 1:
                 spans.append(label)
-            spans.append(outline.span(last := index))
-        return self.reader.excerpt(outline.text, spans, self.reader.limit)
+            spans.append(document.span(last := index))
+        return self.reader.excerpt(document.text, spans, self.reader.limit)
 
     def of(
-        self, outline: Outline, summary_tokens: int | None = None, precision: str | None = None
+        self, document: Document, summary_tokens: int | None = None, precision: str | None = None
     ) -> Excerpt:
-        """The body where it fits, and else its key sentences, in their order."""
-        body, limit = self.body(outline), self.reader.limit
-        if len(body.ids) <= limit:
-            return body
-        ranking = self.rank(outline, None, precision)
+        """Return the whole text if it fits, or else its title and as much of its body as helps."""
+        whole, limit = self.reader.whole(document.text), self.reader.limit
+        if len(whole.ids) <= limit:
+            return whole
+        title = [] if document.title is None else [document.title]
+        tokens = len(whole.ids)
+        if len(title + document.body) < len(document.sentences):
+            spans = list(map(document.span, title + document.body))
+            body = self.reader.excerpt(document.text, spans)
+            if (tokens := len(body.ids)) <= limit:
+                return body
+        ranking = self.rank(document, None, precision)
         assert ranking is not None
         least = _LEAST_SHARE_BY_RULE if ranking.rates is None else _LEAST_SHARE_BY_GRAPH
         written = _TOKENS_FOR_EACH_WRITTEN * (summary_tokens or usual_max_length(self._model))
-        return self.key(ranking, max(limit * max(limit / len(body.ids), least), written))
+        return self.key(ranking, max(limit * max(limit / tokens, least), written), title)
 
-    def key(self, ranking: Ranking, tokens: float) -> Excerpt:
-        encode, tokens = self.reader.vocabulary.encode, min(tokens, self.reader.limit)
-        order = sorted(ranking.candidates, key=lambda at: -ranking.scores[at])
+    def key(self, ranking: Ranking, tokens: float, kept: Iterable[int] = ()) -> Excerpt:
+        """Return the sentences in `kept`, and the best others that fit in `tokens`, in order."""
+        document, encode = ranking.document, self.reader.vocabulary.encode
+        tokens = min(tokens, self.reader.limit)
+        order = sorted(ranking.candidates, key=lambda index: -ranking.scores[index])
         if ranking.rates is not None:
             (budget := Budget(ranking, tokens / TOKENS_A_WORD)).spend()
             order = budget.chosen or order
-        room, marks, chosen = (
-            tokens - len(encode(self.reader.prefix).ids),
-            len(encode("").ids),
-            list[int](),
-        )
-        for at in order:
-            room -= (
-                len(encode(f" {ranking.outline.attributed(ranking.outline.body[at])}").ids) - marks
-            )
-            if room < 0 and chosen:
-                break
-            chosen.append(at)
-        return self.passage(ranking.outline, sorted(chosen))
+        room, special_tokens = tokens - len(encode(self.reader.prefix).ids), len(encode("").ids)
+        chosen = [*kept, order[0]]  # at least these, even if they must be cut
+        for number, index in enumerate([*chosen, *order[1:]]):
+            room -= len(encode(f" {document.quote(index)}").ids) - special_tokens
+            if number == len(chosen):
+                if room < 0:
+                    break
+                chosen.append(index)
+        return self.passage(document, sorted(chosen))

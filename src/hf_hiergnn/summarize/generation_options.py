@@ -3,22 +3,29 @@
 import copy
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from transformers import GenerationConfig, PreTrainedModel
 
 _DEFAULT_MAX_LENGTH = 257  # 256 new tokens, as in the pipeline of transformers 4
 
 
+class Settings(NamedTuple):
+    """What to pass to `generate`, and which of the lengths the caller set."""
+
+    config: GenerationConfig
+    arguments: dict[str, Any]  # keywords that are no part of a config
+    minimum_asked: bool
+    maximum_asked: bool
+
+
 def task_settings(model: PreTrainedModel) -> dict[str, Any]:
-    """T5 keeps its prefix and its decoding settings here."""
+    """Return the config's settings for summarization, where T5 keeps its prefix."""
     return (getattr(model.config, "task_specific_params", None) or {}).get("summarization", {})
 
 
-def generation_settings(
-    model: PreTrainedModel, given: Mapping[str, Any]
-) -> tuple[GenerationConfig, dict[str, Any], bool]:
-    """The config, `generate`'s other arguments, and whether the caller set a minimum length."""
+def generation_settings(model: PreTrainedModel, given: Mapping[str, Any]) -> Settings:
+    """Fill in what the caller left out, from the model's settings and then from its task's."""
     options = dict(given)
     config = copy.deepcopy(options.pop("generation_config", None) or GenerationConfig())
     arguments = {name: value for name, value in options.items() if not hasattr(config, name)}
@@ -37,11 +44,11 @@ def generation_settings(
             setattr(config, name, value)
     _reconcile(config, model, minimum_asked, maximum_asked)
     config.validate()
-    return config, arguments, minimum_asked
+    return Settings(config, arguments, minimum_asked, maximum_asked)
 
 
 def usual_max_length(model: PreTrainedModel) -> int:
-    return generation_settings(model, {})[0].max_length
+    return generation_settings(model, {}).config.max_length
 
 
 def _count_start_token(config: GenerationConfig) -> None:
@@ -54,7 +61,7 @@ def _count_start_token(config: GenerationConfig) -> None:
 def _reconcile(
     config: GenerationConfig, model: PreTrainedModel, minimum_asked: bool, maximum_asked: bool
 ) -> None:
-    """A default gives way to what the caller asked for."""
+    """Move a default length that conflicts with a given one, and check both."""
     limits = ("max_decoder_position_embeddings", "max_position_embeddings")
     positions = next(filter(None, (getattr(model.config, name, None) for name in limits)), math.inf)
     if not maximum_asked:

@@ -13,24 +13,14 @@ from hf_hiergnn.document.sentences import ends_a_sentence, sentence_spans
 
 
 class Lengths(NamedTuple):
-    """In tokens, counted as `generate` counts them."""
+    """A summary's least and greatest length in tokens, counted as `generate` counts them."""
 
     least: int
     most: int
 
 
-def lengths_for(source_tokens: int, asked: Lengths, minimum_asked: bool) -> Lengths:
-    """A minimum that the user did not ask for yields to a short source, which caps the summary."""
-    least, most = asked
-    if not minimum_asked:
-        least = min(least, source_tokens // 2)
-    if least <= source_tokens:
-        most = min(most, source_tokens + 1)
-    return Lengths(least, most)
-
-
 class LengthsByDocument(LogitsProcessor):
-    """`generate` has one minimum and one maximum, so a batch would change a short summary."""
+    """Holds each document of a batch to its own lengths, since `generate` takes only one pair."""
 
     def __init__(
         self, lengths: list[Lengths], config: GenerationConfig, device: torch.device
@@ -50,7 +40,7 @@ class LengthsByDocument(LogitsProcessor):
 
 
 def without_unfinished_sentence(text: str, source: str) -> str:
-    """For a text that a limit cut. Empty where not even one sentence is finished."""
+    """Cut a text back to its last whole sentence, or to nothing if it has none."""
     # Only with a word after it does "Dr." show that it ends no sentence.
     ends = [end for _, end in sentence_spans(text.rstrip() + " Smith")[:-1]]
     if (
@@ -63,13 +53,13 @@ def without_unfinished_sentence(text: str, source: str) -> str:
 
 
 def without_split_word(text: str, source: str) -> str:
-    """A limit may leave "2." of "2.3", or half of an abbreviation."""
+    """Remove a last word that a length limit may have split, as "2." from "2.3"."""
     split = _may_be_split(text, source, r"(?![.,:]?\w)")
     return text.rstrip().rpartition(" ")[0] or text if split else text
 
 
 def _may_be_split(text: str, source: str, then: str) -> bool:
-    """It ends in a number or an abbreviation, which the source does not show to be whole."""
+    """Tell if a text ends in a number or an abbreviation that the source does not show whole."""
     if not re.search(r"(\d[.,:]?|\b[A-Z]\w{0,3}\.|\w\.\w\.?)$", text.rstrip()):
         return False
     last_words = r"\s+".join(map(re.escape, text.split()[-2:]))
@@ -77,4 +67,5 @@ def _may_be_split(text: str, source: str, then: str) -> bool:
 
 
 def up_to_stop(ids: list[int], stop: str, decode: Callable[[list[int]], str]) -> list[int]:
+    """Return the tokens up to and including the one that completes the stop sequence."""
     return ids[: bisect_left(range(len(ids)), True, key=lambda count: stop in decode(ids[:count]))]

@@ -11,6 +11,8 @@ _IN_TOKENS = ("min_length", "max_length", "min_new_tokens", "max_new_tokens")
 
 
 class Declaration(NamedTuple):
+    """An option's type, help text and limits."""
+
     kind: type
     help: str
     least: float | None = None
@@ -30,12 +32,15 @@ def _decoding(kind: type, text: str, **more: Any) -> Any:
 
 @dataclass(frozen=True)
 class Options:
+    """The options of one call, checked."""
+
     precision: str | None = _option(str, "default: float32 on a CPU", choices=PRECISIONS)
     truncation: bool = _option(bool, "cut a long text, rather than read it all", False)
     whole_sentences: bool = _option(bool, "drop an unfinished last sentence (default: on)", True)
     words: int | None = _option(int, "the summary's length, for any model", least=1, most=2000)
     query: str | None = _option(str, "a question that steers the summary", most=1000)
     verify: bool = _option(bool, "check each sentence against the text", False)
+    cite: bool = _option(bool, "give the file and page of each sentence's source", False)
     explain: bool = _option(bool, "give each sentence's sources", False)
     num_sentences: int | None = _option(
         int, "to extract (default: 3)", least=1, most=1000, serves="extractive"
@@ -74,7 +79,7 @@ class Options:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
-        """None stands for the default. A name that is not ours goes to `generate`."""
+        """Build from keywords. None means the default, and an unknown name goes to `generate`."""
         given = {name: value for name, value in given.items() if value is not None}
         if given.get("truncation") == "do_not_truncate":
             given["truncation"] = False
@@ -110,7 +115,7 @@ class Options:
         return self.of(overridden(own | dict(self.for_generate), changes))
 
     def given_for(self, kind: str) -> list[str]:
-        """The options that are set, and that only this kind of model takes."""
+        """List the options that are set, and that only this kind of model takes."""
         own = (name for name, each in DECLARED.items() if each.serves == kind)
         return [name for name in own if getattr(self, name) is not None]
 
@@ -122,7 +127,7 @@ DECODING = {name: each.kind for name, each in DECLARED.items() if each.serves ==
 
 
 def overridden(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """A length that is given replaces the defaults' other ways to say the same."""
+    """Merge options over defaults. A given length replaces the default lengths in any unit."""
     rivals = [
         _IN_TOKENS[::2],
         _IN_TOKENS[1::2],

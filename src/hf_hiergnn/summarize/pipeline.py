@@ -1,38 +1,57 @@
 """The "summarization" pipeline."""
 
 import copy
+import inspect
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import torch
 from transformers import GenerationConfig, Pipeline, PreTrainedModel
 
 from hf_hiergnn.checkpoints.loading import Loaded, load
 from hf_hiergnn.compat import twin_of
+from hf_hiergnn.document.limits import TEXT_COLUMNS, checked_text
+from hf_hiergnn.document.parser import from_sentences
 from hf_hiergnn.errors import describe
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.vocabulary import Preprocessor
+from hf_hiergnn.results import SummaryResult
 from hf_hiergnn.summarize.abstractive import AbstractiveSummarizer
 from hf_hiergnn.summarize.extractive import ExtractiveSummarizer
 from hf_hiergnn.summarize.generation_options import generation_settings
 from hf_hiergnn.summarize.options import Options, overridden
-from hf_hiergnn.summarize.overrides import call_step
-from hf_hiergnn.summarize.records import Result, Summarizer
-from hf_hiergnn.summarize.streams import SizedStream
-from hf_hiergnn.summarize.texts import checked_text
 
 _BATCHES_SORTED_TOGETHER = 8  # of a stream, whose end is not in sight
 # For a subclass whose steps have the stock signatures, and so cannot hand the options on.
 _REQUEST: ContextVar[Any] = ContextVar("request")
 _FIRST_PROCESS = os.getpid()
 
-Results = list[Result]
+Results = list[SummaryResult]
 Parameters = tuple[dict[str, Any], dict[str, Any], dict[str, Any]]  # of each step
+RequestT = TypeVar("RequestT")
+SourceT = TypeVar("SourceT")
+OutputT = TypeVar("OutputT")
+
+
+class Summarizer(Protocol[RequestT, SourceT, OutputT]):
+    """The steps that differ between extractive and abstractive models."""
+
+    def request(self, options: Options) -> RequestT:
+        """Check a call's options, and settle them for the model."""
+
+    def prepare(self, text: str, request: RequestT) -> SourceT:
+        """Parse and tokenize one text."""
+
+    def run(self, sources: list[SourceT], request: RequestT) -> list[OutputT]:
+        """Run the model on a batch."""
+
+    def finish(self, source: SourceT, output: OutputT, request: RequestT) -> Results:
+        """Make one text's results, one for each sequence that was asked for."""
 
 
 class SummarizationPipeline(Pipeline):
@@ -41,8 +60,9 @@ class SummarizationPipeline(Pipeline):
     Options can be given here or with each call:
         words: The summary's length. Past what the model writes in one go, it is a brief.
         query: A question that steers which sentences are chosen.
+        cite: Give each sentence's file and page, in `"sources"`.
         verify: Check each sentence against the text, in `"sources"`.
-        explain: Add `"sentences"` and `"sources"`.
+        explain: Cite, and also list the text's `"sentences"` with their scores.
         precision: `"float32"`, `"bfloat16"` or `"int8"`.
         batch_size: How many texts run together.
         on_error: `"return"` gives a text that fails `{"error": ...}` in its place.
@@ -86,7 +106,7 @@ class SummarizationPipeline(Pipeline):
         self._summarizer.request(options)  # Bad options fail here, not at first use.
 
     def _start(self) -> None:
-        """What belongs to one process, and is never pickled."""
+        """Set up what belongs to one process, and is never pickled."""
         kind = ExtractiveSummarizer if _is_extractive(self.model) else AbstractiveSummarizer
         preprocessor = self.tokenizer if self.processor is None else self.processor
         self._summarizer: Summarizer = kind(self.model, preprocessor)
@@ -112,7 +132,7 @@ class SummarizationPipeline(Pipeline):
             raise AttributeError("An extractive model has no generation_config.")
         if self._shown_configs is None:
             given = Options.of(self._forward_params).for_generate
-            config = generation_settings(self.model, given)[0]
+            config = generation_settings(self.model, given).config
             self._shown_configs = config, copy.deepcopy(config)
         return self._shown_configs[0]
 
@@ -132,12 +152,26 @@ class SummarizationPipeline(Pipeline):
 
     def __call__(
         self,
-        inputs: Any,
+        inputs: Any = None,
         batch_size: int | None = None,
         num_workers: int | None = None,
         **kwargs: Any,
     ) -> Any:
-        """A string gives a list of dicts, a list one dict a text, and a stream an iterator."""
+        """Summarize one text or many.
+
+        Args:
+            inputs: A text, or a list or stream of texts. A text is a string, a row with a column
+                named `text`, `article` or `document`, or `{"sentences": [...]}` if you have split
+                it yourself.
+            batch_size: How many texts run together.
+            num_workers: Accepted as in other pipelines, and not used.
+            **kwargs: The options that the class lists.
+
+        Returns:
+            For one text, a list with its `SummaryResult`. For a list, one result for each text.
+            For a stream or a torch `Dataset`, an iterator over such lists.
+        """
+        inputs = kwargs.pop("text_inputs", inputs)
         batch_size = next(size for size in (batch_size, self._batch_size, 1) if size is not None)
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}.")
@@ -155,7 +189,7 @@ class SummarizationPipeline(Pipeline):
                 else results
             )
         stream = self._stream(texts, batch_size, given)
-        return SizedStream(stream, inputs) if isinstance(inputs, Sized) else stream
+        return _SizedStream(stream, inputs) if isinstance(inputs, Sized) else stream
 
     def _stream(
         self, texts: Iterator[str | Exception], batch_size: int, given: Parameters
@@ -194,10 +228,10 @@ class SummarizationPipeline(Pipeline):
     def _batch(self, texts: list[str], options: Options, given: Parameters) -> list[Results]:
         request = _REQUEST.get()
         try:
-            sources = [call_step(self.preprocess, text, request, given[0]) for text in texts]
-            outputs = call_step(self._forward, sources, request, {})
+            sources = [_call_step(self.preprocess, text, request, given[0]) for text in texts]
+            outputs = _call_step(self._forward, sources, request, {})
             pairs = zip(sources, outputs, strict=True)
-            return [call_step(self.postprocess, pair, request, given[2]) for pair in pairs]
+            return [_call_step(self.postprocess, pair, request, given[2]) for pair in pairs]
         except Exception as error:
             if len(texts) == 1 or options.on_error == "raise":
                 return [_failed(error, options)]
@@ -207,7 +241,7 @@ class SummarizationPipeline(Pipeline):
         return {}, options.pop("generate_kwargs", {}) | options, {}
 
     def _request(self, options: Any, changes: dict[str, Any]) -> Any:
-        """A subclass may hand a step options of its own, by name."""
+        """Return the current call's request, with any options that a subclass gave a step."""
         request = (
             options or _REQUEST.get(None) or self._summarizer.request(Options.of(self._defaults()))
         )
@@ -230,7 +264,7 @@ class SummarizationPipeline(Pipeline):
 
     @contextmanager
     def _evaluation_mode(self) -> Iterator[None]:
-        """Dropout is off while any call runs, and a model in training gets its mode back after."""
+        """Turn dropout off while any call runs, and restore a training model's mode after."""
         with self._mode_lock:
             if not self._calls:
                 self._training_modules = [each for each in self.model.modules() if each.training]
@@ -245,11 +279,46 @@ class SummarizationPipeline(Pipeline):
                     module.training = True
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        """The base class would add `custom_pipelines`, which needs `trust_remote_code`."""
+        """Save the model and its tokenizer or processor to a folder."""
+        # The base class would add `custom_pipelines`, which needs `trust_remote_code`.
         self.model.save_pretrained(save_directory, **kwargs)
         (self.tokenizer if self.processor is None else self.processor).save_pretrained(
             save_directory
         )
+
+
+class _SizedStream:
+    """An iterator that tells a progress bar its total."""
+
+    def __init__(self, items: Iterator[Results], inputs: Sized) -> None:
+        self._items, self._inputs = items, inputs
+
+    def __iter__(self) -> "_SizedStream":
+        return self
+
+    def __next__(self) -> Results:
+        return next(self._items)
+
+    def __len__(self) -> int:
+        return len(self._inputs)
+
+
+def _call_step(step: Callable[..., Any], value: Any, options: Any, keywords: dict[str, Any]) -> Any:
+    """Call a step of the pipeline, whichever signature a subclass gave it.
+
+    Ours takes the options second. A stock one takes what `_sanitize_parameters` gave it.
+    """
+    parameters = list(inspect.signature(step).parameters.values())
+    positional = [each for each in parameters if each.kind <= each.VAR_POSITIONAL]
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    named = {each.name for each in parameters}
+    keywords = {name: each for name, each in keywords.items() if takes_all or name in named}
+    second = positional[1] if positional[1:] else None
+    if second is not None and second.name not in keywords:
+        required = second.default is second.empty
+        if required or second.name == "options":
+            return step(value, options, **keywords)
+    return step(value, **keywords)
 
 
 def _is_extractive(model: PreTrainedModel) -> bool:
@@ -257,11 +326,26 @@ def _is_extractive(model: PreTrainedModel) -> bool:
     return isinstance(base, AttnGCNForExtractiveSummarization)
 
 
-def _checked(item: object, place: str) -> str | Exception:
+def _checked(item: object, name: str) -> str | Exception:
+    """Return an input's text, or the error that it has."""
     try:
-        return checked_text(item, place)
+        return checked_text(_text_of_row(item) if isinstance(item, Mapping) else item, name)
     except (TypeError, ValueError) as error:
         return error
+
+
+def _text_of_row(row: Mapping[Any, Any]) -> object:
+    columns = [name for name in row if str(name).strip().lower() in TEXT_COLUMNS]
+    if len(columns) == 1:
+        return row[columns[0]]
+    if not columns and isinstance(sentences := row.get("sentences"), list | tuple):
+        return from_sentences(
+            [checked_text(each, f"Sentence {index}") for index, each in enumerate(sentences)]
+        )
+    raise ValueError(
+        f"Cannot tell which of the columns {list(row)} holds the text. Pass the column "
+        "itself, such as dataset['body']."
+    )
 
 
 def _failed(error: Exception, options: Options) -> Results:

@@ -18,7 +18,7 @@ from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.training.options import TrainOptions
 
 # Raise this when a change to splitting, tokenizing or labelling outdates what users have cached.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 _FEATURES = datasets.Features(
     text=datasets.Value("string"),
     summary=datasets.Value("string"),

@@ -1,5 +1,6 @@
 """Training data for AttnGCN."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -8,12 +9,11 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from hf_hiergnn.document.parser import Outline, parse
-from hf_hiergnn.document.sentences import split_sentences
+from hf_hiergnn.document.parser import from_sentences, parse
+from hf_hiergnn.document.record import Document
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, extractive_rouge
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
-from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.training.data import Row, cached_map, from_bytes, side_by_side, to_bytes
@@ -27,6 +27,8 @@ _ENCODING_FIELDS = (
 
 
 class AttnGCNFamily(Family):
+    """Trains AttnGCN to select the sentences that an oracle or the data set labels."""
+
     model_class = AttnGCNForExtractiveSummarization
     model_types = ("attn-gcn", *BACKBONE_TYPES)
     # The paper trains only the head, and names no optimizer.
@@ -41,7 +43,7 @@ class AttnGCNFamily(Family):
 
     def prepare(self, rows: datasets.Dataset, for_training: bool) -> datasets.Dataset:
         options, vocabulary = self.options, self.preprocessor.vocabulary.fingerprint
-        tokens = [rows._fingerprint, vocabulary, options.max_source_length, options.truncation]
+        tokens = [rows._fingerprint, vocabulary, options.max_source_length]
         examples = cached_map(
             rows,
             partial(_example, self.preprocessor, options),
@@ -70,7 +72,7 @@ class AttnGCNFamily(Family):
         }
 
     def compute_metrics(self, validation_rows: datasets.Dataset) -> ComputeMetrics:
-        sentences = [_sentences(row, self.options)[0] for row in validation_rows]
+        sentences = [list(map(each.text_of, each.body)) for each in map(_document, validation_rows)]
         return partial(extractive_rouge, sentences, list(validation_rows["summary"]))
 
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
@@ -84,25 +86,19 @@ class AttnGCNFamily(Family):
         return batch
 
 
-def _sentences(row: Row, options: TrainOptions) -> tuple[list[str], Outline]:
-    outline = parse(row["text"])
-    sentences = row["sentences"] or (
-        split_sentences(row["text"]) if options.truncation else [outline[i] for i in outline.body]
-    )
-    return sentences, outline
+def _document(row: Row) -> Document:
+    """Parse a row's text, keeping to the data set's own sentences if it has them."""
+    parsed, given = parse(row["text"]), row["sentences"]
+    if not given or given == list(map(parsed.text_of, parsed.body)):
+        return parsed
+    return parse(from_sentences(given))
 
 
 def _example(processor: AttnGCNProcessor, options: TrainOptions, row: Row) -> Row:
-    labels, (sentences, outline) = row["sentence_labels"] or None, _sentences(row, options)
-    inputs = layout_inputs(outline, processor.vocabulary)
-    layout = inputs["layout"]
-    if len(layout) != len(sentences):
-        layout = [[0] * len(layout[0])] * len(sentences)
-    if options.max_source_length:
-        numbers = processor.encode_sentences(sentences)["sentence_ids"]
-        kept = max(1, (numbers[options.max_source_length :] or [len(sentences)])[0])
-        sentences, labels, layout = sentences[:kept], labels and labels[:kept], layout[:kept]
-    example = processor.encode_sentences(
-        sentences, row["summary"], labels, options.oracle, options.oracle_sentences
+    with warnings.catch_warnings(action="ignore"):  # The user asked for the cut, for every row.
+        tokenized = processor.tokenize(_document(row), options.max_source_length or None)
+    labels = row["sentence_labels"][: len(tokenized.pieces)] if row["sentence_labels"] else None
+    example = processor.row(
+        tokenized, row["summary"], labels, options.oracle, options.oracle_sentences
     )
-    return example | inputs | {"layout": layout, "length": len(example["input_ids"])}
+    return example | {"length": len(example["input_ids"])}

@@ -13,10 +13,9 @@ from hf_hiergnn.document.oracle import greedy_oracle
 from hf_hiergnn.document.parser import parse
 from hf_hiergnn.document.sentences import attach_full_stops
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, rouge_metrics
-from hf_hiergnn.explain.excerpt import Reader, sentence_numbers
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.vocabulary import Vocabulary, cut, vocabulary_of
-from hf_hiergnn.summarize.excerpts import Excerpts
+from hf_hiergnn.summarize.excerpts import Excerpts, Reader, sentence_numbers
 from hf_hiergnn.summarize.generation_options import task_settings
 from hf_hiergnn.training.data import Row, cached_map
 from hf_hiergnn.training.family import Family

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hf_hiergnn.readers.document import Reading
 from hf_hiergnn.readers.examples import Examples
+from hf_hiergnn.readers.rows import Reading
 
 
 def _option(default: Any, text: str, *aliases: str) -> Any:

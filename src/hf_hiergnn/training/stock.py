@@ -6,8 +6,8 @@ from typing import Any
 import datasets
 from transformers import AutoModelForSeq2SeqLM, PreTrainedConfig, PreTrainedModel
 
-from hf_hiergnn.explain.excerpt import Reader
 from hf_hiergnn.models.vocabulary import Preprocessor
+from hf_hiergnn.summarize.excerpts import Reader
 from hf_hiergnn.training.generative import GenerativeFamily
 
 _LONGEST_SUMMARY = 1024

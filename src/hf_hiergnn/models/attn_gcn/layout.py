@@ -2,7 +2,7 @@
 
 import re
 
-from hf_hiergnn.document.parser import Outline
+from hf_hiergnn.document.record import Document
 from hf_hiergnn.models.vocabulary import Vocabulary
 
 # Checkpoints depend on this order. 0 is no heading, and 1 any other.
@@ -16,23 +16,23 @@ HEADING_KINDS = (
 )
 
 
-def layout_inputs(outline: Outline, vocabulary: Vocabulary) -> dict[str, list]:
-    """What a row has beside its sentences' tokens."""
-    return {"layout": _layout(outline), "title_ids": vocabulary.encode(_title(outline)).ids}
+def layout_inputs(document: Document, vocabulary: Vocabulary) -> dict[str, list]:
+    """Return the `layout` and `title_ids` inputs of a document."""
+    return {"layout": _layout(document), "title_ids": vocabulary.encode(_title(document)).ids}
 
 
-def _layout(outline: Outline) -> list[list[int]]:
-    """For each body sentence: its paragraph, section, kind of heading, and 1 if it is spoken."""
-    kinds = [_kind(outline, section) for section in range(len(outline.sections))]
+def _layout(document: Document) -> list[list[int]]:
+    """Give each body sentence its paragraph, section, kind of heading, and 1 if spoken."""
+    kinds = [_kind(document, section) for section in range(len(document.sections))]
     return [
         [each.paragraph, each.section, kinds[each.section], int(each.speaker is not None)]
-        for each in map(outline.sentences.__getitem__, outline.body)
+        for each in map(document.sentences.__getitem__, document.body)
     ]
 
 
-def _kind(outline: Outline, section: int) -> int:
-    """The outermost short heading that names one. A long heading states a finding."""
-    headings = [str(outline.sections[each].heading) for each in outline.above(section)]
+def _kind(document: Document, section: int) -> int:
+    """Classify a section by its outermost short heading. A long heading states a finding."""
+    headings = [str(document.sections[each].heading) for each in document.section_path(section)]
     for heading in (each for each in reversed(headings) if len(each.split()) <= 5):
         for kind, words in enumerate(HEADING_KINDS, start=2):
             if re.search(rf"\b({words})", heading, re.IGNORECASE):
@@ -40,7 +40,6 @@ def _kind(outline: Outline, section: int) -> int:
     return int(bool(headings))
 
 
-def _title(outline: Outline) -> str:
-    """The heading that opens the text, if one does."""
-    opens = outline.sentences[0].role == "heading" and outline.body[0] > 0
-    return outline[0] if opens else ""
+def _title(document: Document) -> str:
+    """Return the title as checkpoints were trained on it: only if it is the first sentence."""
+    return document.text_of(0) if document.title == 0 else ""

@@ -1,18 +1,22 @@
-"""Text into AttnGCN."""
+"""Turning text into AttnGCN's inputs."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from hf_hiergnn.document.oracle import greedy_oracle
-from hf_hiergnn.document.parser import Outline, parse
+from hf_hiergnn.document.parser import from_sentences, parse
+from hf_hiergnn.document.record import Document
 from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.processing import TextProcessor
-from hf_hiergnn.models.vocabulary import Encoded, Vocabulary
+from hf_hiergnn.models.vocabulary import Encoded, Vocabulary, warn_of_cut
 
 _PADDING = {
     "input_ids": 0,
@@ -24,15 +28,19 @@ _PADDING = {
 }
 
 
-def joined_pieces(sentences: list[Encoded]) -> dict[str, list]:
-    return {
-        "input_ids": [id_ for each in sentences for id_ in each.ids],
-        "sentence_ids": [index for index, each in enumerate(sentences) for _ in each.ids],
-    }
+class Tokenized(NamedTuple):
+    """A document with the tokens of each of its body sentences."""
+
+    document: Document
+    pieces: list[Encoded]
 
 
 class AttnGCNProcessor(TextProcessor):
-    """Finds a text's body sentences, tokenizes and labels them. `collate` is the collator."""
+    """Finds a text's body sentences, tokenizes them and labels them. `collate` is the collator.
+
+    Args:
+        tokenizer: The backbone's fast tokenizer.
+    """
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(tokenizer)
@@ -45,11 +53,18 @@ class AttnGCNProcessor(TextProcessor):
         return_tensors: str | None = None,
         **oracle_options: Any,
     ) -> BatchEncoding:
-        """One text or several. Given summaries, the oracle gives labels. Tensors are padded."""
+        """Encode one text or several.
+
+        Args:
+            text: A document, or a list of them.
+            text_target: A reference summary for each, from which the oracle makes labels.
+            return_tensors: "pt" or "np" for one padded batch. By default the rows are lists.
+            **oracle_options: `oracle` and `oracle_sentences`, as in `encode_sentences`.
+        """
         texts = [text] if isinstance(text, str) else text
         targets = [text_target] * len(texts) if isinstance(text_target, str | None) else text_target
         rows = [
-            self._encode_outline(parse(each), target, **oracle_options)
+            self.row(self.tokenize(parse(each)), target, **oracle_options)
             for each, target in zip(texts, targets, strict=True)
         ]
         if return_tensors:
@@ -58,12 +73,50 @@ class AttnGCNProcessor(TextProcessor):
             return BatchEncoding(rows[0])
         return BatchEncoding({name: [row[name] for row in rows] for name in rows[0]})
 
-    def _encode_outline(
-        self, outline: Outline, summary: str | None = None, **oracle_options: Any
+    def tokenize(self, document: Document, max_length: int | None = None) -> Tokenized:
+        """Tokenize a document's body sentences.
+
+        Args:
+            document: The parsed text.
+            max_length: If given, the document is cut, with a warning, after the last body sentence
+                that fits in so many tokens. The first sentence always stays.
+        """
+        pieces = [self.vocabulary.encode(document.text_of(index)) for index in document.body]
+        ends = list(accumulate(len(each.ids) for each in pieces))
+        if max_length is None or ends[-1] <= max_length:
+            return Tokenized(document, pieces)
+        kept = max(bisect_right(ends, max_length), 1)
+        last = document.body[kept - 1]
+        warn_of_cut(document.text, document.sentences[last].end, max_length)
+        return Tokenized(replace(document, sentences=document.sentences[: last + 1]), pieces[:kept])
+
+    def row(
+        self,
+        tokenized: Tokenized,
+        summary: str | None = None,
+        labels: Sequence[int] | None = None,
+        oracle: str = "rouge1+rouge2",
+        oracle_sentences: int = 3,
     ) -> dict[str, list]:
-        sentences = [outline[index] for index in outline.body]
-        row = self.encode_sentences(sentences, summary, **oracle_options)
-        return row | layout_inputs(outline, self.vocabulary)
+        """Build the model's inputs for one document. See `encode_sentences` for the arguments."""
+        document, pieces = tokenized
+        if not pieces:
+            raise ValueError("The text is empty or blank, so it has no sentences.")
+        if labels is not None and len(labels) != len(pieces):
+            raise ValueError(f"Got {len(labels)} labels for {len(pieces)} sentences.")
+        row: dict[str, list] = {
+            "input_ids": [id_ for each in pieces for id_ in each.ids],
+            "sentence_ids": [number for number, each in enumerate(pieces) for _ in each.ids],
+        }
+        if summary is not None:
+            row["summary_ids"] = self.vocabulary.encode(summary).ids[1:-1]
+            if labels is None:
+                sentences = list(map(document.text_of, document.body))
+                chosen = greedy_oracle(sentences, summary, oracle_sentences, oracle)
+                labels = [number in chosen for number in range(len(pieces))]
+        if labels is not None:
+            row["labels"] = list(map(int, labels))
+        return row | layout_inputs(document, self.vocabulary)
 
     def encode_sentences(
         self,
@@ -73,20 +126,21 @@ class AttnGCNProcessor(TextProcessor):
         oracle: str = "rouge1+rouge2",
         oracle_sentences: int = 3,
     ) -> dict[str, list[int]]:
-        """One document that is already split, with the oracle's labels or your own 0s and 1s."""
-        if not sentences:
-            raise ValueError("The text is empty or blank, so it has no sentences.")
-        if labels is not None and len(labels) != len(sentences):
-            raise ValueError(f"Got {len(labels)} labels for {len(sentences)} sentences.")
-        row = joined_pieces([self.vocabulary.encode(sentence) for sentence in sentences])
-        if summary is not None:
-            row["summary_ids"] = self.vocabulary.encode(summary).ids[1:-1]
-            if labels is None:
-                chosen = greedy_oracle(sentences, summary, oracle_sentences, oracle)
-                labels = [index in chosen for index in range(len(sentences))]
-        return row if labels is None else row | {"labels": list(map(int, labels))}
+        """Encode one document that is already split into sentences.
+
+        Args:
+            sentences: The document. It has no layout, so the row has none.
+            summary: A reference, from which the oracle makes labels.
+            labels: Your own label for each sentence, 0 or 1, in place of the oracle's.
+            oracle: The ROUGE measure that the oracle maximizes.
+            oracle_sentences: The most sentences that the oracle labels.
+        """
+        tokenized = self.tokenize(from_sentences(sentences).document)
+        row = self.row(tokenized, summary, labels, oracle, oracle_sentences)
+        return {name: each for name, each in row.items() if name not in ("layout", "title_ids")}
 
     def collate(self, features: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
+        """Pad a list of rows, `features`, into one batch of tensors."""
         return {
             name: pad_sequence(
                 [torch.as_tensor(each[name], dtype=torch.long) for each in features], True, padding

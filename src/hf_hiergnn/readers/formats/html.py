@@ -16,7 +16,7 @@ _HOLDS_THE_ARTICLE = re.compile(
 _PROSE_WORDS = 12
 
 
-def read_html(path: Path, encoding: str) -> parts.Text:
+def read_html(path: Path, encoding: str) -> parts.Content:
     trafilatura = import_extra("trafilatura")
     data = path.read_bytes()
     # A page declares its own encoding. --encoding serves one that is wrong about it.
@@ -29,20 +29,21 @@ def read_html(path: Path, encoding: str) -> parts.Text:
     )
     words = sum(length for length in lengths if length >= _PROSE_WORDS)
     titles = page.xpath("//article//h1|//main//h1")
-    title = parts.heading(titles[0].text_content(), 1) if titles else ""
+    title = parts.heading(titles[0].text_content() if titles else "", 1)
     _unite_split_article(page)
     article = trafilatura.bare_extraction(
         page, favor_recall=True, include_comments=False, prune_xpath=_AROUND_THE_ARTICLE
     )
-    found = list(filter(None, _blocks(article.body))) if article else []
+    found = [each for each in _blocks(article.body) if each.markdown] if article else []
     if not found:
         raise ValueError("The page holds no article text.")
-    untitled = title not in found and title[2:] not in found
-    return parts.checked(parts.joined([title * untitled, *found]), words)
+    if not any(each.markdown in (title.markdown, title.markdown[2:]) for each in found):
+        found.insert(0, title)
+    return parts.checked(parts.joined(found), words)
 
 
 def _unite_split_article(page: Any) -> None:
-    """trafilatura takes the first container that is named like an article, and misses its twins."""
+    """Join the containers of a split article, since trafilatura reads only the first."""
     twins = defaultdict(list)
     for each in page.xpath("//*[self::div or self::section][@class][p]"):
         if _HOLDS_THE_ARTICLE.match(each.get("class")):
@@ -64,8 +65,8 @@ def _text(element: Any, skipped: tuple[str, ...] = ()) -> str:
     return "".join(pieces)
 
 
-def _blocks(container: Any) -> Iterator[str]:
-    """Of trafilatura's own markup."""
+def _blocks(container: Any) -> Iterator[parts.Part]:
+    """Yield the parts of an element in trafilatura's output."""
     yield parts.paragraph(container.text or "")
     for element in container:
         if element.tag == "head":

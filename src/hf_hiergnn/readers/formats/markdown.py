@@ -15,15 +15,15 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(?!\s)(.*?)\n(---|\.\.\.)[ \t]*\n", re.D
 _BREAKING_TAG = re.compile(r"</?(br|p|div|li|tr|td|th|h\d)\b", re.IGNORECASE)
 
 
-def read_markdown(path: Path, encoding: str) -> parts.Text:
+def read_markdown(path: Path, encoding: str) -> parts.Content:
     parser = import_extra("markdown_it").MarkdownIt("commonmark", {"maxNesting": 100})
     tokens = parser.enable("table").parse(_without_front_matter(read_text(path, encoding)))
     tree = import_extra("markdown_it.tree").SyntaxTreeNode(tokens)
-    return parts.Text(parts.joined(_blocks(tree)))
+    return parts.Content(parts.joined(_blocks(tree)))
 
 
 def _without_front_matter(text: str) -> str:
-    """A rule may open a text too, so the lines must also be YAML's `name: value`."""
+    """Remove YAML front matter. A rule may open a text too, so its lines must be `name: value`."""
     match = _FRONT_MATTER.match(text)
     try:
         fields = match and yaml.load(match[1], yaml.BaseLoader)
@@ -33,15 +33,15 @@ def _without_front_matter(text: str) -> str:
     return text[match.end() :] if match and named else text
 
 
-def _blocks(container: Any) -> Iterator[str]:
+def _blocks(container: Any) -> Iterator[parts.Part]:
     for node in container.children:
         if node.type == "heading":
             yield parts.heading(_text(node), int(node.tag[1]))
         elif node.type == "paragraph":
-            yield "\n".join(map(parts.paragraph, _text(node).split("\n"))).strip()
+            yield parts.lines(_text(node))
         elif node.type == "list_item":
-            first, *rest = [*_blocks(node), ""]
-            yield from [parts.item(first, f"{node.info}." if node.info else "-"), *rest]
+            first, *rest = [*_blocks(node), parts.Part()]
+            yield from [parts.item(first.markdown, f"{node.info}." if node.info else "-"), *rest]
         elif node.type == "table":
             yield parts.table(
                 map(_text, row.children) for part in node.children for row in part.children
@@ -67,7 +67,7 @@ def _text(node: Any) -> str:
     return "" if node.type == "image" else "".join(map(_text, node.children))
 
 
-def _html(markup: str) -> Iterator[str]:
+def _html(markup: str) -> Iterator[parts.Part]:
     root = import_extra("lxml.html").fragment_fromstring(markup, create_parent=True)
     for element in list(root.iter("script", "style")):
         element.drop_tree()

@@ -14,7 +14,7 @@ _ZIPPED = (".docx", ".docm", ".odt", ".odp", ".epub")
 _PARTS_WITH_TEXT = re.compile(r"word/document\d*\.xml|ppt/(slides/slide|diagrams/data)\d+\.xml")
 
 
-def read_office(path: Path, encoding: str) -> parts.Text:
+def read_office(path: Path, encoding: str) -> parts.Content:
     anydoc = import_extra("anydoc")
     if zipped := path.suffix.lower() in _ZIPPED:
         check_office_file(path)
@@ -26,7 +26,7 @@ def read_office(path: Path, encoding: str) -> parts.Text:
         raise ValueError(f"The file is damaged, or is not {path.suffix}: {error}") from None
     writer = _Writer({note.id: str(number) for number, note in enumerate(document.notes, 1)})
     notes = [
-        parts.footnote(writer.marks[note.id], " ".join(writer.blocks(note.blocks)))
+        parts.footnote(writer.marks[note.id], parts.joined(writer.blocks(note.blocks)).markdown)
         for note in document.notes
     ]
     text = parts.joined([*writer.blocks(document.blocks), *notes])
@@ -34,9 +34,10 @@ def read_office(path: Path, encoding: str) -> parts.Text:
 
 
 def words_in(path: Path) -> int:
-    """A rough count that no parser has had a hand in. Word stores each text box twice."""
+    """Count a file's words roughly, from its XML, to check a parser against."""
     with zipfile.ZipFile(path) as archive:
         xml = b"".join(map(archive.read, filter(_PARTS_WITH_TEXT.fullmatch, archive.namelist())))
+    # Word stores each text box twice.
     once = (each.rpartition(b"</mc:Fallback>")[2] for each in xml.split(b"<mc:Fallback"))
     runs = re.findall(rb"<[wa]:t(?: [^<>]*)?>([^<]*)|</[wa]:p>", b"".join(once))
     return len(b"".join(run or b" " for run in runs).split())
@@ -46,12 +47,12 @@ class _Writer:
     def __init__(self, marks: dict[str, str]) -> None:
         self.marks = marks
 
-    def blocks(self, blocks: list[Any]) -> Iterator[str]:
+    def blocks(self, blocks: list[Any]) -> Iterator[parts.Part]:
         for block in blocks:
             if block.kind == "heading":
                 yield parts.heading(self._text(block.content), block.level)
             elif block.kind == "paragraph":
-                yield "\n".join(map(parts.paragraph, self._text(block.content).split("\n"))).strip()
+                yield parts.lines(self._text(block.content))
             elif block.kind == "list":
                 yield from self._items(block.list)
             elif block.kind == "table":
@@ -61,13 +62,14 @@ class _Writer:
             elif block.kind != "rule":
                 yield parts.code(block.text)
 
-    def _items(self, listing: Any) -> Iterator[str]:
+    def _items(self, listing: Any) -> Iterator[parts.Part]:
         for number, item in enumerate(listing.items, listing.start):
-            first, *rest = [*self.blocks(item.blocks), ""]
+            first, *rest = [*self.blocks(item.blocks), parts.Part()]
             marker = item.marker_label or (f"{number}." if listing.marker == "decimal" else "-")
-            yield from [first if first.startswith(("#", "|")) else parts.item(first, marker), *rest]
+            is_markup = first.markdown.startswith(("#", "|"))
+            yield from [first if is_markup else parts.item(first.markdown, marker), *rest]
 
-    def _table(self, table: Any) -> Iterator[str]:
+    def _table(self, table: Any) -> Iterator[parts.Part]:
         rows = [
             [parts.joined(self.blocks(slot.cell.blocks)) for slot in row if slot.cell]
             for row in table.grid
@@ -75,7 +77,7 @@ class _Writer:
         if table.kind == "layout":
             yield from (cell for row in rows for cell in row)
         else:
-            yield parts.table(rows)
+            yield parts.table([cell.markdown for cell in row] for row in rows)
 
     def _text(self, inlines: list[Any]) -> str:
         return "".join(map(self._inline, inlines))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hf_hiergnn.document.markup import PAGE_BREAK
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
 from hf_hiergnn.readers.formats.office import words_in
@@ -13,20 +12,20 @@ from hf_hiergnn.readers.opening import check_office_file
 _FURNITURE = ("DATE", "FOOTER", "HEADER", "SLIDE_NUMBER")
 
 
-def read_slides(path: Path, encoding: str) -> parts.Text:
+def read_slides(path: Path, encoding: str) -> parts.Content:
     pptx = import_extra("pptx")
     check_office_file(path)
-    found: list[str] = []
+    found: list[parts.Part] = []
     for number, slide in enumerate(pptx.Presentation(str(path)).slides):
         title = slide.shapes.title
-        found += [PAGE_BREAK * (number > 0), parts.heading(title.text if title else "", 2)]
+        found += [parts.page_breaks(number > 0), parts.heading(title.text if title else "", 2)]
         found += _shapes(each for each in slide.shapes if each != title)
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
             found += map(parts.paragraph, notes.text.split("\n"))
-    return parts.checked(parts.joined(found), words_in(path))
+    return parts.checked(parts.joined(found), words_in(path))._replace(has_pages=True)
 
 
-def _shapes(shapes: Any) -> Iterator[str]:
+def _shapes(shapes: Any) -> Iterator[parts.Part]:
     for shape in shapes:
         if shape.is_placeholder and shape.placeholder_format.type.name in _FURNITURE:
             continue

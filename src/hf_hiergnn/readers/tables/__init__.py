@@ -5,7 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from hf_hiergnn.errors import import_extra
-from hf_hiergnn.readers.document import Document, Reading
+from hf_hiergnn.readers.rows import Reading, Row
 from hf_hiergnn.readers.tables.columns import Columns, names_the_text
 from hf_hiergnn.readers.tables.delimited import read_delimited
 from hf_hiergnn.readers.tables.excel import read_excel
@@ -13,7 +13,7 @@ from hf_hiergnn.readers.tables.header import HEADER_WITHIN_ROWS, Record, filled
 from hf_hiergnn.readers.tables.json_rows import read_json, read_json_lines
 
 
-def documents_of(records: Iterable[Record], reading: Reading) -> Iterator[Document]:
+def documents_of(records: Iterable[Record], reading: Reading) -> Iterator[Row]:
     """The first record that has the text column decides the columns."""
     records = iter(records)
     first = list(islice(records, HEADER_WITHIN_ROWS))
@@ -27,7 +27,7 @@ def documents_of(records: Iterable[Record], reading: Reading) -> Iterator[Docume
     )
     for number, record in enumerate(chain(first, records), start=1):
         if isinstance(record, ValueError):
-            yield Document(str(number), error=str(record))
+            yield Row(str(number), error=str(record))
         else:
             yield columns.document(record, number)
 
@@ -59,7 +59,7 @@ def table_ending(path: Path) -> str | None:
     return ending if ending in TABLE_READERS else None
 
 
-def read_table(path: Path, reading: Reading) -> Iterator[Document]:
+def read_table(path: Path, reading: Reading) -> Iterator[Row]:
     ending = table_ending(path)
     if ending is None:
         raise ValueError(f"A table's name must end in one of {', '.join(TABLE_READERS)}.")

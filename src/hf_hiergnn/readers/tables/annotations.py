@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 from hf_hiergnn.document.sentences import split_sentences
-from hf_hiergnn.readers.document import Document
+from hf_hiergnn.readers.rows import Row
 
 
-def with_labels(document: Document, text: Any, labels: Any) -> Document:
+def with_labels(document: Row, text: Any, labels: Any) -> Row:
     """The labelled sentences stand in for the summary."""
     sentences = list(map(str, text)) if isinstance(text, list) else split_sentences(document.text)
     marks = re.findall(r"[^\s,;'\[\]]+", "" if labels is None else str(labels))
@@ -26,7 +26,7 @@ def with_labels(document: Document, text: Any, labels: Any) -> Document:
     )
 
 
-def with_tree(document: Document, sentences: Any, parents: Any) -> Document:
+def with_tree(document: Row, sentences: Any, parents: Any) -> Row:
     """`document` holds its text untidied. With no summary, the root stands in for one."""
     try:
         spans, above = (json.loads(x) if isinstance(x, str) else x for x in (sentences, parents))

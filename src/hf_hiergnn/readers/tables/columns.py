@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hf_hiergnn.readers.document import Document, Reading, tidy, tidy_summary
+from hf_hiergnn.document.limits import TEXT_COLUMNS
+from hf_hiergnn.document.spacing import normalize
 from hf_hiergnn.readers.opening import read_text
+from hf_hiergnn.readers.rows import Reading, Row, flowed, normalize_summary
 from hf_hiergnn.readers.tables.annotations import with_labels, with_tree
-from hf_hiergnn.summarize.texts import TEXT_COLUMNS
 
 SUMMARY_COLUMNS = ("summary", "highlights", "abstract")
 _DEEPEST_CELL = 50
@@ -67,7 +68,7 @@ class Columns:
             reading,
         )
 
-    def document(self, record: Mapping[Any, Any], number: int) -> Document:
+    def document(self, record: Mapping[Any, Any], number: int) -> Row:
         cells = {plain(name): value for name, value in record.items()} | dict(record)
         id_, kept = str(number), {asked: cells.get(name) for asked, name in self.kept.items()}
         try:
@@ -76,10 +77,11 @@ class Columns:
             if _is_deep(kept):
                 raise ValueError("A column to keep is nested too deeply.")
         except ValueError as error:
-            return Document(
-                id_, kept={} if _is_deep(kept) else kept, error=f"Row {number}: {error}"
-            )
-        document = Document(id_, tidy(text), tidy_summary(summary), kept)
+            return Row(id_, kept={} if _is_deep(kept) else kept, error=f"Row {number}: {error}")
+        # A list of sentences has no line breaks of its own to keep.
+        is_list = isinstance(cells.get(self.text), list)
+        prose = flowed(text) if is_list else normalize(text)[0]
+        document = Row(id_, prose, normalize_summary(summary), kept)
         if self.reading.trees and cells.get("parents"):
             return with_tree(replace(document, text=text), cells.get("sentences"), cells["parents"])
         if self.labels is None or not document.text:
@@ -87,7 +89,7 @@ class Columns:
         return with_labels(document, cells.get(self.text), cells.get(self.labels))
 
     def _cell(self, cells: Mapping[Any, Any], name: str | None) -> str:
-        """Some data sets keep a text as a list of its sentences."""
+        """Return a cell as text. A list of sentences gives one on each line."""
         value = None if name is None else cells.get(name)
         if _is_deep(value):
             raise ValueError(f"{name!r} is nested too deeply.")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from hf_hiergnn.readers.document import Reading
 from hf_hiergnn.readers.opening import MAX_ROW_CHARACTERS, fault_in, read_lines
+from hf_hiergnn.readers.rows import Reading
 from hf_hiergnn.readers.tables.header import Record, Row, filled, find_header, records_under_header
 
 _SEPARATORS = ",;\t|"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from hf_hiergnn.errors import import_extra
-from hf_hiergnn.readers.document import Reading
 from hf_hiergnn.readers.opening import check_office_file
+from hf_hiergnn.readers.rows import Reading
 from hf_hiergnn.readers.tables.header import Record, Row, find_header, records_under_header
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from hf_hiergnn.document.sentences import ends_a_sentence
-from hf_hiergnn.readers.document import Reading
+from hf_hiergnn.readers.rows import Reading
 from hf_hiergnn.readers.tables.columns import Columns, names_the_text
 
 HEADER_WITHIN_ROWS = 50

@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hf_hiergnn.readers.document import Reading
 from hf_hiergnn.readers.opening import MAX_FILE_BYTES, fault_in, read_lines, read_text
+from hf_hiergnn.readers.rows import Reading
 from hf_hiergnn.readers.tables.columns import names_the_text, plain
 from hf_hiergnn.readers.tables.header import CODE_FENCE, Record
 

@@ -12,7 +12,7 @@ from hf_hiergnn.readers.formats.pdf.runs import read_page
 _MOST_PAGES_NAMED, _WORDS_OF_A_STAMP = 10, 20
 
 
-def read_pdf(path: Path, encoding: str) -> parts.Text:
+def read_pdf(path: Path, encoding: str) -> parts.Content:
     pdfium = import_extra("pypdfium2")
     try:
         document = pdfium.PdfDocument(path)
@@ -37,18 +37,18 @@ def read_pdf(path: Path, encoding: str) -> parts.Text:
         )
     text = parts.checked(write(list(map(in_reading_order, without_furniture(pages)))), words)
     if not pictures:
-        return text
+        return text._replace(has_pages=True)
     named = ", ".join(map(str, pictures[:_MOST_PAGES_NAMED])) + ", …" * (
         len(pictures) > _MOST_PAGES_NAMED
     )
     warning = (
         f"{len(pictures)} of {len(pages)} pages have no text layer, and were not read: {named}."
     )
-    return parts.Text(text.markdown, f"{warning} {text.warning or ''}".strip())
+    return parts.Content(text.text, f"{warning} {text.warning or ''}".strip(), has_pages=True)
 
 
 def _shows_a_picture(page: Any, raw: Any, has_text: bool) -> bool:
-    """A scan may have a header or a page number stamped on it."""
+    """Tell whether a page is an image. A scan may have a header or page number stamped on it."""
     if not has_text:
         return raw.FPDFPage_CountObjects(page) > 0
     bounds = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from hf_hiergnn.document.markup import furniture_pattern, is_furniture
+from hf_hiergnn.document.blocks import furniture_pattern, is_furniture
 from hf_hiergnn.readers.formats.pdf.runs import Page, Run, on_one_line, united
 
 _NARROWEST_GUTTER, _NARROWEST_COLUMN = 0.6, 8  # in sizes of the type

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from hf_hiergnn.document.markup import PAGE_BREAK
+from hf_hiergnn.document.record import PAGE_BREAK
 from hf_hiergnn.document.roles import is_caption
 from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.readers.formats import parts
@@ -38,10 +38,10 @@ class _Block:
         return median(line.run.size for line in self.lines)
 
 
-def write(pages: list[list[Line]]) -> str:
+def write(pages: list[list[Line]]) -> parts.Part:
     runs = [line.run for page in pages for line in page]
     if not runs:
-        return ""
+        return parts.Part()
     sizes: Counter[float] = Counter()
     for run in runs:
         sizes[round(run.size, 1)] += len(run.text)
@@ -151,13 +151,13 @@ def _continuation(blocks: list[_Block], at: int) -> int | None:
     return None
 
 
-def _written(blocks: list[_Block], hyphens: Hyphens) -> Iterator[str]:
+def _written(blocks: list[_Block], hyphens: Hyphens) -> Iterator[parts.Part]:
     sizes = sorted({round(each.size) for each in blocks if each.kind == "heading"}, reverse=True)
     page, taken = 0, set()
     for at, block in enumerate(blocks):
         if at in taken:
             continue
-        yield PAGE_BREAK * (block.page - page)
+        yield parts.page_breaks(block.page - page)
         page, text = max(page, block.page), block.text
         while block.kind == "prose" and (later := _continuation(blocks, at)) and later not in taken:
             taken.add(at := later)
@@ -166,15 +166,15 @@ def _written(blocks: list[_Block], hyphens: Hyphens) -> Iterator[str]:
         yield _markdown(block, hyphens.rejoin(text), sizes)
 
 
-def _markdown(block: _Block, text: str, heading_sizes: list[int]) -> str:
+def _markdown(block: _Block, text: str, heading_sizes: list[int]) -> parts.Part:
     if block.kind == "heading":
         number = _NUMBERED.match(text)
         level = 2 + number[1].count(".") if number else 1 + heading_sizes.index(round(block.size))
         return parts.heading(text, level)
     if block.kind == "table":
-        return "\n".join(f"| {' | '.join(line.cells)} |" for line in block.lines)
+        return parts.table_rows(line.cells for line in block.lines)
     if block.kind == "label":  # A figure's own words are kept, but as no prose.
-        return parts.item(f"{text} |", "|")
+        return parts.table_rows([[parts.paragraph(text).markdown]])
     if block.kind == "note":
         mark = _NOTE.match(text)
         return parts.footnote(mark[1], text[mark.end() :]) if mark else parts.footnote("note", text)

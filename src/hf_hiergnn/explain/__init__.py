@@ -1,1 +1,0 @@
-"""Where a summary's sentences came from."""

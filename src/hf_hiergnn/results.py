@@ -1,0 +1,81 @@
+"""The dicts that the pipeline and `check_support` return."""
+
+from typing import TYPE_CHECKING, NotRequired, TypedDict
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Citation(TypedDict):
+    """A place in the source. `file` is None for a plain string, and `page` where there are none."""
+
+    file: str | None
+    page: int | None
+    last_page: NotRequired[int]  # where the sentence runs on to a later page
+    paragraph: NotRequired[int]  # from 1, where there is neither a file nor a page
+
+
+class Support(TypedDict):
+    """How well a text supports one sentence."""
+
+    text: str
+    support: float  # from 0 to 1
+    supported: bool
+    evidence: list[list[int]]  # `[start, end]` in the text, strongest first
+    missing: list[str]  # the names, numbers and quotations that the text lacks
+
+
+class SourcedSentence(TypedDict):
+    """A sentence of a summary. With `verify=True` it also has the keys of `Support`."""
+
+    text: str
+    sentences: NotRequired[list[int]]  # indices into the result's `sentences`, strongest first
+    cites: NotRequired[list[Citation]]
+    section: NotRequired[int]  # an index into the result's `sections`
+    support: NotRequired[float]
+    supported: NotRequired[bool]
+    evidence: NotRequired[list[list[int]]]
+    missing: NotRequired[list[str]]
+
+
+class ScoredSentence(TypedDict):
+    """A sentence of the text, as `explain=True` lists it."""
+
+    text: str
+    start: int
+    end: int
+    score: float
+    selected: NotRequired[bool]  # from an extractive model
+    parent: NotRequired[int | None]  # from an abstractive one: its parent in the latent tree
+    section: str | None  # its heading
+    depth: int  # the number of sections that it lies in
+    paragraph: int  # from 1
+    file: str | None
+    page: int  # from 1, within its file
+    last_page: int | None  # None where the file has no pages
+    role: str
+
+
+class SummarySection(TypedDict):
+    """The part of a brief that covers the text from `start` to `end`."""
+
+    heading: str | None
+    summary_text: str
+    start: int
+    end: int
+
+
+class SummaryResult(TypedDict, total=False):
+    """One summary. Which keys it has depends on the options."""
+
+    summary_text: str
+    summary_token_ids: "Tensor"
+    token_scores: list[float]
+    tokens_read: int  # where the decoder read less than the whole text
+    sections: list[SummarySection]
+    sentences: list[ScoredSentence]
+    sources: list[SourcedSentence]
+    title: str  # with citations: the file's name, or the number of files
+    query: str  # with citations
+    warning: str
+    error: str  # with `on_error="return"`, in place of a summary

@@ -1,0 +1,159 @@
+"""The record of a finished summary, and the result that a caller gets from it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import regex
+
+from hf_hiergnn.document.record import Document, Sentence
+from hf_hiergnn.document.sentences import ends_a_sentence
+from hf_hiergnn.models.vocabulary import Vocabulary
+from hf_hiergnn.results import (
+    Citation,
+    ScoredSentence,
+    SourcedSentence,
+    SummaryResult,
+    SummarySection,
+    Support,
+)
+from hf_hiergnn.selection.topics import Topic
+from hf_hiergnn.summarize.options import Options
+from hf_hiergnn.support.check import check
+from hf_hiergnn.support.matching import Matcher
+
+_FOREIGN = "Most of the text is not in the script of the model's language, so do not trust this."
+_LATIN, _LETTER = regex.compile(r"\p{Latin}"), regex.compile(r"\p{Letter}")
+_SAMPLED_ENTRIES, _LEAST_SHARE_OF_ENTRIES = 2000, 0.1
+
+
+@dataclass
+class SummarySentence:
+    """A sentence of a summary, with the indices of the document's sentences that it came from."""
+
+    text: str
+    sources: list[int]  # strongest first
+    repeats: list[int] = field(default_factory=list)  # other places that say the same
+    attended: list[int] | None = None  # where the decoder looked, if it was asked to explain
+    support: Support | None = None
+
+
+@dataclass
+class Summary:
+    """What a summarizer made of one document."""
+
+    document: Document
+    sentences: list[SummarySentence] = field(default_factory=list)
+    topics: list[Topic] = field(default_factory=list)  # of a brief
+    written: str | None = None  # the decoder's own text, where it wrote all in one pass
+    scores: dict[int, float] = field(default_factory=dict)  # of the document's sentences
+    parents: list[int | None] | None = None  # in the latent tree; None for an extract
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.document)
+
+    def result(self, options: Options) -> SummaryResult:
+        """Return the summary as the pipeline gives it, with what the options ask for."""
+        result: SummaryResult = {"summary_text": self.written or _joined(self.sentences)}
+        groups = self._by_topic()
+        if groups:
+            result["sections"] = [_section(*group) for group in groups]
+            result["summary_text"] = "\n\n".join(s["summary_text"] for s in result["sections"])
+        if options.explain:
+            result["sentences"] = self._scored_sentences()
+        if options.explain or options.cite or options.verify:
+            result["sources"] = [self._sourced(each, options) for each in self.sentences]
+        if options.explain or options.cite:
+            numbers = (number for number, (_, own) in enumerate(groups) for _ in own)
+            for source, number in zip(result["sources"], numbers, strict=False):
+                source["section"] = number
+            first, *others = self.document.files
+            if first.name is not None:
+                result["title"] = f"{1 + len(others)} documents" if others else first.name
+            if options.query:
+                result["query"] = options.query
+        if warning := " ".join(filter(None, [self.document.warning, *self.warnings])):
+            result["warning"] = warning
+        return result
+
+    def _by_topic(self) -> list[tuple[Topic, list[SummarySentence]]]:
+        """Group a brief's sentences, which are in their sources' order, under its topics."""
+        groups: list[list[SummarySentence]] = [[] for _ in self.topics]
+        for sentence in self.sentences if groups else ():
+            start = self.document.sentences[sentence.sources[0]].start
+            groups[sum(topic.start <= start for topic in self.topics[1:])].append(sentence)
+        return [(topic, own) for topic, own in zip(self.topics, groups, strict=True) if own]
+
+    def _sourced(self, sentence: SummarySentence, options: Options) -> SourcedSentence:
+        entry: SourcedSentence = {"text": sentence.text}
+        if options.explain:
+            entry["sentences"] = sentence.attended or sentence.sources
+        if options.explain or options.cite:
+            indices = [*sentence.sources, *sentence.repeats]
+            cites = [_citation(self.document.sentences[index]) for index in indices]
+            entry["cites"] = [each for at, each in enumerate(cites) if each not in cites[:at]]
+        if options.verify:
+            support = sentence.support or check(self.matcher, sentence.text, sentence.sources)
+            entry = {**entry, **support, "text": sentence.text}
+        return entry
+
+    def _scored_sentences(self) -> list[ScoredSentence]:
+        document, entries = self.document, []
+        selected = {index for sentence in self.sentences for index in sentence.sources}
+        for index, sentence in enumerate(document.sentences):
+            entry: ScoredSentence = {
+                "text": document.text_of(index),
+                "start": sentence.start,
+                "end": sentence.end,
+                "score": self.scores.get(index, 0.0),
+                "section": document.sections[sentence.section].heading,
+                "depth": len(document.section_path(sentence.section)),
+                "paragraph": sentence.paragraph + 1,
+                "file": sentence.file.name,
+                "page": sentence.page,
+                "last_page": sentence.last_page if sentence.file.has_pages else None,
+                "role": sentence.role,
+            }
+            if self.parents is None:
+                entry["selected"] = index in selected
+            else:
+                entry["parent"] = self.parents[index]
+            entries.append(entry)
+        return entries
+
+
+def _joined(sentences: Iterable[SummarySentence]) -> str:
+    """Join sentences with spaces, or with a blank line after one that has no full stop."""
+    return "".join(
+        each.text + (" " if ends_a_sentence(each.text) else "\n\n") for each in sentences
+    ).rstrip()
+
+
+def _section(topic: Topic, sentences: list[SummarySentence]) -> SummarySection:
+    return SummarySection(
+        heading=topic.heading, summary_text=_joined(sentences), start=topic.start, end=topic.end
+    )
+
+
+def _citation(sentence: Sentence) -> Citation:
+    file = sentence.file
+    citation = Citation(file=file.name, page=sentence.page if file.has_pages else None)
+    if sentence.last_page > sentence.page:
+        citation["last_page"] = sentence.last_page
+    if file.name is None and not file.has_pages:
+        citation["paragraph"] = sentence.paragraph + 1
+    return citation
+
+
+def script_warnings(text: str, vocabulary: Vocabulary) -> list[str]:
+    """Warn if a text is mostly in a script for which the model's vocabulary has few entries."""
+    if text.isascii() or 2 * len(_LATIN.findall(text)) >= len(_LETTER.findall(text)):
+        return []
+    size = vocabulary.backend.get_vocab_size()
+    ids = [[id_] for id_ in range(0, size, max(size // _SAMPLED_ENTRIES, 1))]
+    worded = filter(_LETTER.search, vocabulary.backend.decode_batch(ids))
+    latin = Counter(bool(_LATIN.search(entry)) for entry in worded)
+    return [_FOREIGN] if latin[False] < _LEAST_SHARE_OF_ENTRIES * latin.total() else []

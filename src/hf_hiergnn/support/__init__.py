@@ -1,0 +1,1 @@
+"""Whether a text supports what a summary says."""
