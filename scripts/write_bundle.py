@@ -5,9 +5,9 @@ import sys
 
 from safetensors.torch import save
 
-from hf_hiergnn.catalog import WEIGHTS_NAME, bundle_folder
+from hf_hiergnn.checkpoints.base.catalog import WEIGHTS_NAME, bundle_folder
+from hf_hiergnn.checkpoints.base.pretrained import own_weights
 from hf_hiergnn.checkpoints.loading import load
-from hf_hiergnn.storage.starts import own_weights
 
 
 def write_bundle(name: str, checkpoint: str) -> None:

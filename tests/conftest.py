@@ -15,7 +15,7 @@ from support import tiny  # noqa: E402
 from support.stories import stories, write_rows  # noqa: E402
 from transformers import BertModel  # noqa: E402
 
-from hf_hiergnn import catalog  # noqa: E402
+from hf_hiergnn.checkpoints.base import catalog  # noqa: E402
 from hf_hiergnn.cli.main import main  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

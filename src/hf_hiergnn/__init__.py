@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from hf_hiergnn.import_hook import register_with_transformers
+from hf_hiergnn.patches import patch_on_import
 
 if TYPE_CHECKING:
     from hf_hiergnn.public import *  # noqa: F403
@@ -42,4 +42,4 @@ def __getattr__(name: str) -> object:
     return getattr(importlib.import_module(f"hf_hiergnn.{module}"), name)
 
 
-register_with_transformers()
+patch_on_import()

@@ -3,10 +3,8 @@
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from hf_hiergnn.catalog import DEFAULT_MODEL
-from hf_hiergnn.checkpoints.bundled import load_bundled
-from hf_hiergnn.checkpoints.loading import SummarizerLoader
-from hf_hiergnn.compat import allow_summarization_task, serve_bundled_names
+from hf_hiergnn.checkpoints.base.catalog import DEFAULT_MODEL
+from hf_hiergnn.checkpoints.loading import SummarizerLoader, load_bundled
 from hf_hiergnn.fast.bare import generate_fast
 from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
@@ -33,8 +31,6 @@ def register() -> None:
             AutoProcessor.register(config, processor, exist_ok=True)
 
     HierGNNBartForConditionalGeneration._generate_fast = generate_fast
-    allow_summarization_task()
-    serve_bundled_names()
     PIPELINE_REGISTRY.register_pipeline(
         "summarization",
         pipeline_class=SummarizationPipeline,

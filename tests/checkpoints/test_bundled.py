@@ -7,7 +7,7 @@ import pytest
 from transformers import pipeline
 
 from hf_hiergnn import load_bundled
-from hf_hiergnn.catalog import BUNDLES, bundle_folder
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, bundle_folder
 from hf_hiergnn.checkpoints.identity import model_fingerprint
 
 ARTICLE = (Path(__file__).parents[2] / "examples/article.txt").read_text()

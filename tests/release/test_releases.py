@@ -15,7 +15,7 @@ from support.stories import read_rows, stories
 from torch.testing import assert_close
 from transformers import pipeline
 
-from hf_hiergnn.catalog import BUNDLES, Bundle
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, Bundle
 from hf_hiergnn.checkpoints.identity import model_fingerprint
 from hf_hiergnn.checkpoints.loading import load
 

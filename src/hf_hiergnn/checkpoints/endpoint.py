@@ -7,7 +7,7 @@ import zipfile
 from importlib.metadata import distribution
 from pathlib import Path
 
-from hf_hiergnn.catalog import DEFAULT_MODEL
+from hf_hiergnn.checkpoints.base.catalog import DEFAULT_MODEL
 
 _HANDLER = """\
 \"\"\"The custom handler of Inference Endpoints.\"\"\"

@@ -10,7 +10,7 @@ from huggingface_hub import HfApi, get_token
 from transformers import PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from hf_hiergnn.catalog import BUNDLES, is_bundled
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, is_bundled
 from hf_hiergnn.checkpoints.card import write_card
 from hf_hiergnn.checkpoints.endpoint import write_endpoint_files
 from hf_hiergnn.checkpoints.identity import model_fingerprint

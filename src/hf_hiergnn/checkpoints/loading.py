@@ -1,4 +1,4 @@
-"""From a bundled name, a folder or a Hub id to a model and what reads text for it."""
+"""Loading any summarizer by its name, with its tokenizer or processor."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,12 +9,27 @@ from transformers import (
     MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
     MODEL_MAPPING,
     AutoConfig,
+    AutoModel,
     AutoModelForSeq2SeqLM,
+    BartForConditionalGeneration,
     PreTrainedModel,
 )
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
-from hf_hiergnn.catalog import BUNDLES, bundle_folder, is_bundled, pinned_revision
+from hf_hiergnn.checkpoints.base.adapters import Adapter, find_adapter
+from hf_hiergnn.checkpoints.base.catalog import (
+    BUNDLES,
+    BundledName,
+    bundle_folder,
+    is_bundled,
+    pinned_revision,
+)
+from hf_hiergnn.checkpoints.base.pretrained import (
+    CheckpointConfig,
+    CheckpointModel,
+    hub_options,
+    load_tokenizer,
+)
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
@@ -23,9 +38,6 @@ from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
 from hf_hiergnn.models.vocabulary import Preprocessor
-from hf_hiergnn.storage.adapters import Adapter, find_adapter
-from hf_hiergnn.storage.checkpoint import CheckpointConfig, CheckpointModel, hub_options
-from hf_hiergnn.storage.tokenizers import load_tokenizer
 
 _PROCESSORS = {AttnGCNConfig: AttnGCNProcessor, HierGNNPointerConfig: HierGNNPointerProcessor}
 
@@ -120,3 +132,19 @@ def preprocessor_for(model: PreTrainedModel, given: Preprocessor | str | None) -
         if isinstance(model.config, config_class) and not isinstance(given, processor_class):
             return processor_class(given)
     return given
+
+
+def load_bundled(name: str, **kwargs: Any) -> tuple[PreTrainedModel, Preprocessor]:
+    """`(model, tokenizer or processor)` for a bundled name, such as `"hiergnn-bart-cnn"`.
+
+    The backbone is downloaded once. Naming the backbone itself gives it without our weights.
+    Other arguments go to `from_pretrained`.
+    """
+    if revision := pinned_revision(name):
+        plain = BartForConditionalGeneration if "bart" in name else AutoModel
+        kwargs["revision"] = revision
+        return plain.from_pretrained(name, **kwargs), load_tokenizer(name, **kwargs)
+    if name not in BUNDLES:
+        raise ValueError(f"No bundled model is named {name!r}. There are {', '.join(BUNDLES)}.")
+    loaded = load(BundledName(name), **kwargs)
+    return loaded.model, loaded.preprocessor()

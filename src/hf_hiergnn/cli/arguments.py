@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, NoReturn
 
-from hf_hiergnn.catalog import BUNDLES, DEFAULT_MODEL
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, DEFAULT_MODEL
 from hf_hiergnn.readers.rows import Reading
 from hf_hiergnn.summarize.options import DECLARED, Options
 

@@ -11,7 +11,7 @@ import torch
 import yaml
 from transformers import HfArgumentParser, PreTrainedConfig, Seq2SeqTrainingArguments
 
-from hf_hiergnn.catalog import bundle_folder, is_bundled
+from hf_hiergnn.checkpoints.base.catalog import bundle_folder, is_bundled
 from hf_hiergnn.cli.arguments import Parser, dashed
 from hf_hiergnn.summarize.options import DECODING
 from hf_hiergnn.training.options import TrainOptions

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hf_hiergnn.catalog import is_older_bundle
+from hf_hiergnn.checkpoints.base.catalog import is_older_bundle
 from hf_hiergnn.jobs.journal import JOURNAL_VERSION, Journal, Ticket, journal_of
 from hf_hiergnn.jobs.lines import ResultRow, csv_line, json_line, plain_values
 from hf_hiergnn.readers.rows import Row, flowed

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointConfig
 from hf_hiergnn.models.validation import (
     refuse_unknown_graph_fields,
     require,
     require_choice,
     require_count,
 )
-from hf_hiergnn.storage.checkpoint import CheckpointConfig
 
 
 class HierGNNConfig(CheckpointConfig):

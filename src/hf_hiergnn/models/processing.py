@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
-from hf_hiergnn.storage.tokenizers import load_tokenizer
+from hf_hiergnn.checkpoints.base.pretrained import load_tokenizer
 
 
 class TextProcessor(ProcessorMixin):

@@ -6,9 +6,8 @@ from typing import Any
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel, load_tokenizer
 from hf_hiergnn.models.graph_outputs import expand_decoder_side
-from hf_hiergnn.storage.checkpoint import CheckpointModel
-from hf_hiergnn.storage.tokenizers import load_tokenizer
 
 
 class SentenceAwareModel(CheckpointModel):

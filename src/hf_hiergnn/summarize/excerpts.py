@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_hiergnn.catalog import BUNDLES, BundledName
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, BundledName
 from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.document.record import PAGE_BREAK, Document, Span
 from hf_hiergnn.document.sentences import ends_a_sentence

@@ -7,12 +7,12 @@ import datasets
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel, Seq2SeqTrainingArguments
 
-from hf_hiergnn.catalog import is_bundled
+from hf_hiergnn.checkpoints.base.catalog import is_bundled
+from hf_hiergnn.checkpoints.base.pretrained import load_tokenizer
 from hf_hiergnn.checkpoints.identity import weights_fingerprint
 from hf_hiergnn.checkpoints.loading import preprocessor_for
 from hf_hiergnn.evaluation.rouge import ComputeMetrics
 from hf_hiergnn.models.vocabulary import Preprocessor
-from hf_hiergnn.storage.tokenizers import load_tokenizer
 from hf_hiergnn.training.losses.step import Loss
 from hf_hiergnn.training.options import TrainOptions
 

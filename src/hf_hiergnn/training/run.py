@@ -12,7 +12,7 @@ from datasets import Dataset
 from transformers import PreTrainedModel, Seq2SeqTrainingArguments, set_seed
 from transformers.utils import ADAPTER_CONFIG_NAME, SAFE_WEIGHTS_NAME
 
-from hf_hiergnn.catalog import BUNDLES
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES
 from hf_hiergnn.checkpoints.export import refuse_public_repo
 from hf_hiergnn.checkpoints.record import (
     forget_run,

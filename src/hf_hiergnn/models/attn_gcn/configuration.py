@@ -4,13 +4,13 @@ from typing import Any
 
 from transformers import AutoConfig, BertConfig, PreTrainedConfig
 
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointConfig
 from hf_hiergnn.models.validation import (
     refuse_unknown_graph_fields,
     require,
     require_choice,
     require_count,
 )
-from hf_hiergnn.storage.checkpoint import CheckpointConfig
 
 BACKBONE_TYPES = ("bert", "roberta", "xlm-roberta", "distilbert")
 

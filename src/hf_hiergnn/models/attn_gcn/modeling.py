@@ -9,13 +9,13 @@ from transformers import AutoModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput, can_return_tuple
 
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.encoding import encode_sentences
 from hf_hiergnn.models.attn_gcn.head import AttnGCNHead
 from hf_hiergnn.models.attn_gcn.losses import label_loss, word_loss
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, common_size, per_label
 from hf_hiergnn.models.pooling import sentence_lengths
-from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 
 @dataclass

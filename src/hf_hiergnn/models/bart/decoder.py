@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from transformers.models.bart.modeling_bart import BartAttention, BartDecoder, BartDecoderLayer
 from transformers.utils.output_capturing import OutputRecorder
 
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel
 from hf_hiergnn.compat import CACHE, pop_cache
 from hf_hiergnn.graph.reasoning import importance
 from hf_hiergnn.models.bart.attention import (
@@ -17,7 +18,6 @@ from hf_hiergnn.models.bart.attention import (
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.models.pooling import spread_to_tokens
-from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 # Bounds how far steering can push attention from a sentence whose root probability is zero.
 _SALIENCE_FLOOR = 0.1

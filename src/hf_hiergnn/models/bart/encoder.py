@@ -7,6 +7,7 @@ from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.models.bart.modeling_bart import BartEncoder
 
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel
 from hf_hiergnn.graph.reasoning import build_graph
 from hf_hiergnn.models.bart.attention import ZeroLinear
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
@@ -14,7 +15,6 @@ from hf_hiergnn.models.bart.windows import encode_in_windows
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.models.pooling import mean_by_sentence, spread_to_tokens
 from hf_hiergnn.models.sentence_finder import SentenceFinder
-from hf_hiergnn.storage.checkpoint import CheckpointModel
 
 
 class HierGNNBartEncoder(CheckpointModel, BartEncoder):

@@ -22,7 +22,7 @@ BUNDLES = {
     "attngcn-news": Bundle(*_MINILM, ("803035c664fdee15",)),
     "attngcn-documents": Bundle(*_MINILM, ("7067156519de30a7",)),
 }
-BUNDLES_FOLDER = Path(__file__).parent / "checkpoints" / "bundles"
+BUNDLES_FOLDER = Path(__file__).parents[1] / "bundles"
 WEIGHTS_NAME = "weights.safetensors"
 
 

@@ -1,8 +1,6 @@
 """PEFT stores only the name of an adapter's base, so what rebuilds the graph goes beside it."""
 
 import copy
-import functools
-import inspect
 import json
 import re
 import warnings
@@ -19,15 +17,10 @@ from transformers.utils import (
     cached_file,
 )
 
-from hf_hiergnn.catalog import pinned_revision
+from hf_hiergnn.checkpoints.base.catalog import pinned_revision
 from hf_hiergnn.errors import import_extra
 
 BASE_WEIGHTS_NAME = "base_graph.safetensors"
-_LORA_TARGETS = {
-    "hiergnn-bart": ["q_proj", "v_proj"],
-    "hiergnn-pointer": ["bridge", "word_scores"],
-    "attn-gcn": ["query", "value", "q_lin", "v_lin"],
-}
 _WRAPPER = re.compile(r"\.(base_layer|original_module)(?=\.)")
 _OF_THE_ADAPTER = re.compile(r"\.(lora_|modules_to_save\.)")
 
@@ -122,28 +115,3 @@ def save_beside_adapter(model: PreTrainedModel, folder: Path, state: dict[str, A
     config.save_pretrained(folder)
     if model.can_generate():
         model.generation_config.save_pretrained(folder)
-
-
-def extend_peft() -> None:
-    """Runs once PEFT is imported. It has no hook for saving."""
-    import peft
-
-    peft.utils.TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING.update(_LORA_TARGETS)
-    save = peft.PeftModel.save_pretrained
-
-    @functools.wraps(save)
-    def save_pretrained(self: peft.PeftModel, *args: Any, **kwargs: Any) -> None:
-        save(self, *args, **kwargs)
-        given = inspect.signature(save).bind(self, *args, **kwargs).arguments
-        base, folder = self.get_base_model(), Path(given["save_directory"])
-        if hasattr(base, "is_backbone_weight") and given.get("is_main_process", True):
-            for config in [
-                *folder.glob(ADAPTER_CONFIG_NAME),
-                *(folder / name / ADAPTER_CONFIG_NAME for name in self.peft_config),
-            ]:
-                if config.exists():
-                    save_beside_adapter(
-                        base, config.parent, given.get("kwargs", {}).get("state_dict")
-                    )
-
-    peft.PeftModel.save_pretrained = save_pretrained  # type: ignore[method-assign]

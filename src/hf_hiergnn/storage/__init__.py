@@ -1,1 +1,0 @@
-"""What a model needs to save and load itself."""
