@@ -5,7 +5,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from hf_hiergnn.checkpoints.base.catalog import DEFAULT_MODEL
 from hf_hiergnn.checkpoints.loading import SummarizerLoader, load_bundled
-from hf_hiergnn.fast.bare import generate_fast
+from hf_hiergnn.fast.runner import generate_fast
 from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization

@@ -1,6 +1,6 @@
 import pytest
 
-from hf_hiergnn.fast import engine, kernels, ranking
+from hf_hiergnn.fast import engine, kernels
 from hf_hiergnn.fast.decoding import Decoding
 
 
@@ -17,4 +17,4 @@ def packs_at_once(monkeypatch):
     """Tiny models and short summaries would otherwise never reach the kernels."""
     monkeypatch.setattr(engine, "_STEPS_THAT_REPAY_PACKING", 0)
     monkeypatch.setattr(kernels, "_SMALLEST_WORTHWHILE", 0)
-    monkeypatch.setattr(ranking, "_BLOCK", 7)
+    monkeypatch.setattr(kernels, "_BLOCK", 7)

@@ -15,7 +15,7 @@ from transformers import (
     Seq2SeqTrainingArguments,
 )
 
-from hf_hiergnn.fast import kernels, linears
+from hf_hiergnn.fast import kernels, precision
 
 TEXTS = [
     *(story(seed, 8 + seed % 3)["article"] for seed in range(3)),
@@ -77,9 +77,9 @@ def test_a_head_with_a_bias_of_its_own(passes):
 @pytest.mark.parametrize("case", ["left padding", "prompt", "details"])
 def test_a_bare_generate_leaves_other_calls_to_the_model(case, passes, monkeypatch):
     model, tokenizer = steered()
-    products, multiply = [], linears.multiply_in_place
+    products, multiply = [], precision.multiply_in_place
     monkeypatch.setattr(
-        linears, "multiply_in_place", lambda *args: products.append(1) or multiply(*args)
+        precision, "multiply_in_place", lambda *args: products.append(1) or multiply(*args)
     )
     side = "left" if case == "left padding" else "right"
     inputs = dict(tokenizer(TEXTS, padding=True, padding_side=side, return_tensors="pt"))

@@ -10,11 +10,10 @@ from transformers import (
 )
 
 from hf_hiergnn import SummarizationPipeline
-from hf_hiergnn.fast import decoding, encoding, kernels, swapping
+from hf_hiergnn.fast import decoding, kernels, layers
 from hf_hiergnn.fast.decoding import Decoding
-from hf_hiergnn.fast.encoding import encode
 from hf_hiergnn.fast.generation import Request
-from hf_hiergnn.fast.swapping import FastBart
+from hf_hiergnn.fast.layers import FastBart, encode
 from hf_hiergnn.models.bart import windows
 from hf_hiergnn.models.bart.attention import GraphSelection
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
@@ -121,8 +120,8 @@ def test_int8_does_without_fbgemm(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_explaining_encodes_the_text_once(monkeypatch, name):
-    calls, states = [], encoding.token_states
-    monkeypatch.setattr(encoding, "token_states", lambda *args: calls.append(1) or states(*args))
+    calls, states = [], layers.token_states
+    monkeypatch.setattr(layers, "token_states", lambda *args: calls.append(1) or states(*args))
     SummarizationPipeline(*MODELS[name]())(TEXTS, batch_size=5, explain=True)
     assert len(calls) == 1
 
@@ -198,7 +197,9 @@ def test_int8_withstands_the_outlying_channels_of_a_norm():
 def test_an_accelerators_padded_batches_give_the_same_answer(monkeypatch, name):
     """On a CPU, which would otherwise take one window and one document at a time."""
     monkeypatch.setattr(windows, "window_batches", lambda all_windows, _: [all_windows])
-    monkeypatch.setattr(decoding, "DocumentMemory", lambda *parts: decoding.Memory.of(*parts[:4]))
+    monkeypatch.setattr(
+        decoding, "CrossAttentionCache", lambda *parts: decoding.KeyValues.of(*parts[:4])
+    )
     assert_writes_the_models_tokens(*MODELS[name](), OPTIONS[1], 5)
 
 
@@ -206,7 +207,7 @@ def test_an_accelerators_padded_batches_give_the_same_answer(monkeypatch, name):
 @torch.no_grad()
 def test_off_a_cpu_a_step_reads_no_value_and_starts_no_thread(monkeypatch, precision):
     """The meta device holds no values, so waiting for one fails."""
-    monkeypatch.setattr(swapping, "ThreadPoolExecutor", None)
+    monkeypatch.setattr(layers, "ThreadPoolExecutor", None)
     model, tokenizer = MODELS["steered"]()
     inputs = tokenizer(TEXTS, padding=True, return_tensors="pt")
     parts = model.get_encoder()(**inputs).items()

@@ -7,7 +7,7 @@ from support.stories import TEXTS
 from transformers.models.bart.modeling_bart import BartAttention
 
 from hf_hiergnn import SummarizationPipeline, compat
-from hf_hiergnn.fast.trial import suits_transformers
+from hf_hiergnn.fast.engine import suits_transformers
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +44,6 @@ def test_one_whose_attention_differs_gets_the_models_own_code(monkeypatch):
 
 
 def test_one_whose_layers_call_in_another_way_gets_the_models_own_code(monkeypatch):
-    monkeypatch.setattr("hf_hiergnn.fast.attention.CACHE", "another_name")
+    monkeypatch.setattr("hf_hiergnn.fast.layers.CACHE", "another_name")
     with pytest.warns(UserWarning, match="fast path does not work.*another_name"):
         assert_writes_the_models_tokens()

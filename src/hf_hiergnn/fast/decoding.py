@@ -3,10 +3,8 @@
 from torch import Tensor
 
 from hf_hiergnn.compat import CACHE
-from hf_hiergnn.fast.attention import MemoryAttention
-from hf_hiergnn.fast.history import History, TreeHistory
-from hf_hiergnn.fast.memory import DocumentMemory, Memory
-from hf_hiergnn.fast.swapping import FastBart
+from hf_hiergnn.fast.cache import BeamCache, CrossAttentionCache, KeyValues, TreeCache
+from hf_hiergnn.fast.layers import CrossAttention, FastBart
 from hf_hiergnn.models.bart.attention import padding_bias
 from hf_hiergnn.models.bart.decoder import HierGNNBartDecoder
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
@@ -21,11 +19,11 @@ class Decoding:
         config, like = model.decoder.config, mask.new_empty(0, dtype=model.dtype)
         heads = config.decoder_attention_heads
         empty = like.view(2, len(mask), heads, 0, config.d_model // heads)
-        self.steps = History([empty] * len(model.decoder.layers), beams)
-        self.history: History | TreeHistory = self.steps  # of the present pass
+        self.steps = BeamCache([empty] * len(model.decoder.layers), beams)
+        self.history: BeamCache | TreeCache = self.steps  # of the present pass
         self._model, self._tokens = model, encoded.last_hidden_state
         self._lengths = mask.count_nonzero(1).tolist() if mask.is_cpu else None
-        self._memories: dict[MemoryAttention, Memory | DocumentMemory] = {}
+        self._memories: dict[CrossAttention, KeyValues | CrossAttentionCache] = {}
         self._source: dict[str, Tensor | None]
         if isinstance(model.decoder, HierGNNBartDecoder):
             self._source = model.decoder.source_arguments(encoded, mask)
@@ -38,7 +36,7 @@ class Decoding:
         place = sequences.new_full((1,), sequences.shape[-1] - 1)
         return self.run(sequences[..., -1].flatten(), place, self.steps)
 
-    def run(self, tokens: Tensor, places: Tensor, history: History | TreeHistory) -> Tensor:
+    def run(self, tokens: Tensor, places: Tensor, history: BeamCache | TreeCache) -> Tensor:
         """The logits after each of `tokens`, for which `history` has been advanced.
 
         The decoder's own loop would give every row the same place.
@@ -53,15 +51,15 @@ class Decoding:
         return self._model.head(states)
 
     def memory(
-        self, attention: MemoryAttention, source: Tensor, bias: Tensor
-    ) -> Memory | DocumentMemory:
+        self, attention: CrossAttention, source: Tensor, bias: Tensor
+    ) -> KeyValues | CrossAttentionCache:
         if attention not in self._memories:
             dtype = self._model.dtype
             parts = attention.key_value, attention.heads, source.to(dtype), bias.to(dtype)
             self._memories[attention] = (
-                DocumentMemory(*parts, self._lengths, self._model.attention_dtype)
+                CrossAttentionCache(*parts, self._lengths, self._model.attention_dtype)
                 if self._lengths and source is self._tokens
-                else Memory.of(*parts)
+                else KeyValues.of(*parts)
             )
         return self._memories[attention]
 

@@ -1,16 +1,26 @@
-"""Decides when the fast path can stand in for a model, and keeps its weights current."""
+"""Decides when the fast path can stand in for a model, and keeps its weights current.
+
+It first tries the fast path on a transformers that is newer than any it was tested with.
+
+It leans on how `generate` calls a model, and on how BART's layers call their attention. Neither is
+promised to stay.
+"""
 
 import os
 import threading
+import warnings
+from functools import cache
 from typing import Any
 
 import torch
-from torch import nn
-from transformers import BartForConditionalGeneration, GenerationConfig, PreTrainedModel
+import transformers
+from torch import Tensor, nn
+from transformers import BartConfig, BartForConditionalGeneration, GenerationConfig, PreTrainedModel
 
-from hf_hiergnn.compat import captures_outputs
-from hf_hiergnn.fast.swapping import FastBart
-from hf_hiergnn.fast.trial import suits_transformers
+from hf_hiergnn.compat import captures_outputs, is_tested_version
+from hf_hiergnn.errors import describe
+from hf_hiergnn.fast.generation import Request
+from hf_hiergnn.fast.layers import FastBart, encode
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 
 # Options that reach into the model's own forward pass or cache.
@@ -36,6 +46,7 @@ _LOOP_ARGUMENTS = {
     "streamer",
     "tokenizer",
 }
+_SHAPE = {"layers": 1, "attention_heads": 2, "ffn_dim": 8}
 
 
 def leaves_the_model_alone(config: GenerationConfig, arguments: dict[str, Any]) -> bool:
@@ -111,3 +122,46 @@ def _is_unmodified(module: nn.Module) -> bool:
 
 def _written(file: str) -> int | None:
     return os.stat(file).st_mtime_ns if os.path.exists(file) else None
+
+
+@cache
+def suits_transformers() -> bool:
+    if is_tested_version():
+        return True
+    try:
+        with torch.no_grad(), torch.device("cpu"), torch.autocast("cpu", enabled=False):
+            model, ids = _tiny_model(), torch.tensor([[0, 4, 5, 6, 2], [0, 7, 2, 1, 1]])
+            _compare(model, ids)
+            _compare(model, ids[:1])  # One document is decoded ahead.
+    except Exception as error:
+        warnings.warn(
+            f"The fast path does not work on transformers {transformers.__version__}, so BART runs "
+            f"on its own, slower code. Upgrade hf_hiergnn. {describe(error)[:200]}",
+            stacklevel=1,
+        )
+        return False
+    return True
+
+
+def _tiny_model() -> BartForConditionalGeneration:
+    shape = {
+        f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in _SHAPE.items()
+    }
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        config = BartConfig(vocab_size=16, d_model=8, init_std=0.5, **shape)
+        return BartForConditionalGeneration(config).float().eval()
+
+
+def _compare(model: BartForConditionalGeneration, ids: Tensor) -> None:
+    config = GenerationConfig.from_model_config(model.config)
+    config.update(
+        num_beams=2, min_length=5, max_length=6, return_dict_in_generate=True, output_scores=True
+    )
+    mask, fast = (ids != config.pad_token_id).long(), FastBart(model, "float32", packs=False)
+    encoded = encode(fast, ids, mask)
+    request = Request(model, fast, config, ids, mask, encoded)
+    found = request.generate(ids, config, attention_mask=mask, encoder_outputs=encoded)
+    expected = model.generate(ids, config, attention_mask=mask)
+    if not torch.allclose(found.sequences_scores, expected.sequences_scores, atol=1e-4):
+        raise ValueError("It scored a trial differently.")

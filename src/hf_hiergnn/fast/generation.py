@@ -10,10 +10,9 @@ from transformers import BartForConditionalGeneration, GenerationConfig, Generat
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
 from hf_hiergnn.fast.decoding import Decoding
-from hf_hiergnn.fast.guessing import Guesser
-from hf_hiergnn.fast.lookahead import Lookahead
-from hf_hiergnn.fast.ranking import FastRanking
-from hf_hiergnn.fast.swapping import FastBart
+from hf_hiergnn.fast.kernels import FastTopK
+from hf_hiergnn.fast.layers import FastBart
+from hf_hiergnn.fast.speculation import Drafter, SpeculativeDecoding
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput, expand_decoder_side
 
 
@@ -55,7 +54,7 @@ class Request(GenerationMixin):
         return {"sequences": input_ids}
 
     def _get_top_k_continuations(self, *args: Any, **kwargs: Any) -> Any:
-        with FastRanking():
+        with FastTopK():
             return super()._get_top_k_continuations(*args, **kwargs)
 
     def _check_early_stop_heuristic(self, *args: Any, **state: Any) -> Tensor:
@@ -88,10 +87,10 @@ class Request(GenerationMixin):
         config, source = self._config, self._source_ids
         if len(source) > 1 or config.do_sample or not source.is_cpu:
             return decoding.step
-        guesser = Guesser(source[0].tolist(), set(self._ends.tolist()))
+        drafter = Drafter(source[0].tolist(), set(self._ends.tolist()))
         positions = self._model.config.max_position_embeddings
         longest = config.max_new_tokens + 1 if config.max_new_tokens else config.max_length
-        return Lookahead(decoding, guesser, min(longest or positions, positions)).step
+        return SpeculativeDecoding(decoding, drafter, min(longest or positions, positions)).step
 
     def _drop_finished(self, decoding: Decoding, sequences: Tensor) -> None:
         finished = self._finished

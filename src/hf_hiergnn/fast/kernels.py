@@ -1,4 +1,4 @@
-"""Linear layers for each precision.
+"""Linear layers for each precision, and a faster top-k.
 
 Decoding multiplies a few rows by large matrices. A plain `linear` then runs far below the speed
 of memory, and oneDNN or FBGEMM on weights that were packed once comes close to it. torch does not
@@ -9,9 +9,11 @@ operator's `op` skips a check in Python that takes as long as a small product.
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 Linear = Callable[[Tensor], Tensor]  # [..., inputs] -> [..., outputs], in the input's type
 Linears = Callable[[Tensor], Sequence[Tensor]]  # several, on the same input
@@ -23,6 +25,7 @@ _WEIGHT_LEVELS = 126  # Even, so that two equal neighbours stay exact.
 _SMALLEST_WORTHWHILE = 2**16
 _CHEAP_TO_COPY = 2**17
 _TINY = 1e-30
+_BLOCK = 256
 
 
 def _plain(weight: Tensor, bias: Tensor) -> Linear:
@@ -179,3 +182,33 @@ def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kerne
     if precision == "int8":
         fastest_first[:0] = [_fbgemm_int8, _onednn_int8] if few_rows else [_onednn_int8]
     return next(filter(_works, fastest_first), _plain_float32)
+
+
+def fast_topk(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Exactly `torch.topk`. Only the blocks with the highest maxima can hold the best scores."""
+    blocks = scores.shape[-1] // _BLOCK
+    if not scores.is_cpu or scores.dim() != 2 or blocks < 4 * (k + 1):
+        return torch.topk(scores, k)
+    maxima = scores[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(2)
+    starts = maxima.topk(k + 1).indices * _BLOCK
+    in_blocks = starts[..., None] + torch.arange(_BLOCK, device=scores.device)
+    rest = torch.arange(blocks * _BLOCK, scores.shape[1], device=scores.device)
+    candidates = torch.cat([in_blocks.flatten(1), rest.expand(len(scores), -1)], 1)
+    values, picks = scores.gather(1, candidates).topk(k + 1)
+    # The order that `topk` gives to equal scores depends on the whole row.
+    tied = ~(values[:, :-1] > values[:, 1:]).all(1)
+    values, places = values[:, :k].contiguous(), candidates.gather(1, picks[:, :k])
+    if tied.any():
+        values[tied], places[tied] = scores[tied].topk(k)
+    return values, places
+
+
+class FastTopK(TorchFunctionMode):
+    """Serves beam search's call of `topk`, in this thread alone."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function is torch.topk and len(args) == 1 and kwargs.keys() == {"k"}:
+            return torch.return_types.topk(fast_topk(*args, **kwargs))
+        return function(*args, **kwargs or {})

@@ -1,14 +1,38 @@
-"""Which precision a model runs in."""
+"""Which precision a model runs in, and how its own code runs in that precision."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from transformers import PreTrainedModel
 
-from hf_hiergnn.fast.kernels import cpu_has_bfloat16
-from hf_hiergnn.fast.linears import FastLinears
+from hf_hiergnn.fast.kernels import can_multiply_in_place, cpu_has_bfloat16, multiply_in_place
+
+
+class FastLinears(TorchFunctionMode):
+    """Holds for its own thread alone, and leaves modules and their hooks as they are."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function is torch.nn.functional.linear and not kwargs and _serves(*args):
+            return multiply_in_place(*args)
+        return function(*args, **kwargs or {})
+
+
+def _serves(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
+    at_rest = not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
+    return (
+        at_rest
+        and not torch.compiler.is_compiling()
+        and rows.dtype == weight.dtype
+        and rows.numel() > 0
+        and can_multiply_in_place(weight)
+    )
 
 
 def resolve_precision(asked: str | None, model: PreTrainedModel) -> str:

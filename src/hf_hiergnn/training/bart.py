@@ -9,8 +9,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
-from hf_hiergnn.fast.encoding import token_states
-from hf_hiergnn.fast.swapping import FastBart
+from hf_hiergnn.fast.layers import FastBart, token_states
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.training.data import cached_map, from_bytes, side_by_side, to_bytes

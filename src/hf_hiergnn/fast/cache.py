@@ -1,20 +1,88 @@
-"""The decoder's self-attention cache."""
+"""The decoder's caches of keys and values, for self-attention and for cross-attention."""
 
 from collections.abc import Iterable
-from itertools import count, islice
+from dataclasses import dataclass
+from itertools import compress, count, islice
 
 import torch
+from jaxtyping import Float
 from torch import Tensor
 
-from hf_hiergnn.fast.guessing import Prefix
-from hf_hiergnn.fast.memory import Memory
+from hf_hiergnn.fast.kernels import Linears
 from hf_hiergnn.models.bart.attention import padding_bias
 
 _STEPS_OF_ROOM = 16
 _SLOTS_OF_ROOM = 64
+Prefix = tuple[int, ...]
 
 
-class History:
+def by_head(states: Tensor, heads: int) -> Tensor:
+    """[..., length, width] -> [..., heads, length, head width]"""
+    return states.unflatten(-1, (heads, -1)).transpose(-3, -2)
+
+
+@dataclass
+class KeyValues:
+    keys: Float[Tensor, "documents heads length head_width"]
+    values: Float[Tensor, "documents heads length head_width"]
+    bias: Tensor  # broadcasts to [documents, heads, beams, length]
+
+    @classmethod
+    def of(cls, project: Linears, heads: int, source: Tensor, bias: Tensor) -> "KeyValues":
+        keys, values = (by_head(each, heads).contiguous() for each in project(source))
+        return cls(keys, values, bias)
+
+    def attend(self, queries: Tensor) -> Tensor:
+        """[documents * beams, width] -> the same shape."""
+        documents, heads, _, width = self.keys.shape
+        folded = queries.view(documents, -1, heads, width).transpose(1, 2)
+        context = torch.nn.functional.scaled_dot_product_attention(
+            folded, self.keys, self.values, self.bias
+        )
+        return context.transpose(1, 2).reshape(queries.shape)
+
+    def keep(self, documents: Tensor) -> None:
+        self.keys, self.values = self.keys[documents], self.values[documents]
+        self.bias = self.bias[documents]
+
+
+class CrossAttentionCache:
+    """The same attention on a CPU, a document at a time, so that it reads no padding.
+
+    Two plain products over keys and values laid out for them run as fast as SDPA, or faster.
+    """
+
+    def __init__(
+        self,
+        project: Linears,
+        heads: int,
+        source: Tensor,
+        bias: Tensor,
+        lengths: list[int],
+        dtype: torch.dtype,
+    ) -> None:
+        self.heads, self.dtype = heads, dtype
+        self.documents = []
+        for states, scores, length in zip(source, bias, lengths, strict=True):
+            keys, values = (by_head(each.to(dtype), heads) for each in project(states[:length]))
+            laid_out = keys.mT.contiguous(), values.contiguous()
+            self.documents.append((*laid_out, scores[..., :length]))
+
+    def attend(self, queries: Tensor) -> Tensor:
+        width = queries.shape[1] // self.heads
+        scaled = (queries * width**-0.5).to(self.dtype)
+        scaled = scaled.view(len(self.documents), -1, self.heads, width)
+        contexts = []
+        for rows, (keys, values, bias) in zip(scaled.transpose(1, 2), self.documents, strict=True):
+            weights = (torch.bmm(rows, keys) + bias).softmax(-1)
+            contexts.append(torch.bmm(weights.to(self.dtype), values).transpose(0, 1))
+        return torch.cat(contexts).reshape(queries.shape).to(queries.dtype)
+
+    def keep(self, documents: Tensor) -> None:
+        self.documents = list(compress(self.documents, documents))
+
+
+class BeamCache:
     """Every beam's keys and values, appended to one list a document and never reordered.
 
     A mask says which entries are a beam's own past, so following a beam to its parent moves one
@@ -39,13 +107,13 @@ class History:
         self.ancestry = torch.cat([self.ancestry, self.own_entry.expand(len(parents), -1, -1)], -1)
         self.sequences = sequences.clone()
 
-    def append(self, layer: int, keys: Tensor, values: Tensor) -> Memory:
+    def append(self, layer: int, keys: Tensor, values: Tensor) -> KeyValues:
         """Add this step's, each [documents * beams, width]."""
         entries = self.entries[layer][:, :, :, : self.ancestry.shape[-1]]
         _, documents, heads, _, width = entries.shape
         new = torch.stack([keys, values]).view(2, documents, self.beams, heads, width)
         entries[:, :, :, -self.beams :] = new.transpose(2, 3)
-        return Memory(entries[0], entries[1], self.ancestry[:, None])
+        return KeyValues(entries[0], entries[1], self.ancestry[:, None])
 
     def keep(self, documents: Tensor) -> None:
         for layer, entries in enumerate(self.entries):
@@ -71,11 +139,11 @@ class History:
                 self.entries[layer] = entries.new_empty(*picks.shape, width)
 
 
-class TreeHistory:
+class TreeCache:
     """One document's keys and values, for prefixes of any length in the same pass."""
 
     def __init__(self, empty_entries: list[Tensor]) -> None:
-        self._entries = list(empty_entries)  # shaped as `History.entries`
+        self._entries = list(empty_entries)  # shaped as `BeamCache.entries`
         self._paths: dict[Prefix, list[int]] = {(): []}  # the slots of a prefix's tokens
 
     def advance(self, prefixes: list[Prefix]) -> None:
@@ -92,11 +160,11 @@ class TreeHistory:
             self._paths[prefix] = [*self._paths[prefix[:-1]], slot]
             row[self._paths[prefix]] = 0
 
-    def append(self, layer: int, keys: Tensor, values: Tensor) -> Memory:
+    def append(self, layer: int, keys: Tensor, values: Tensor) -> KeyValues:
         entries = self._entries[layer][:, :, :, : self._ancestry.shape[1]]
         new = torch.stack([keys, values]).view(2, 1, len(keys), entries.shape[2], -1)
         entries.index_copy_(3, self._slots, new.transpose(2, 3))
-        return Memory(entries[0], entries[1], self._ancestry)
+        return KeyValues(entries[0], entries[1], self._ancestry)
 
     def keep_only(self, prefixes: Iterable[Prefix]) -> None:
         """Other slots are used again."""

@@ -5,7 +5,7 @@ import torch
 from support import tiny
 from torch.testing import assert_close
 
-from hf_hiergnn.fast import ranking
+from hf_hiergnn.fast import kernels
 
 SPOILERS = {
     "distinct": lambda scores: scores,
@@ -23,18 +23,16 @@ SPOILERS = {
 @pytest.mark.parametrize("width", [50, 16384, 50264])
 @pytest.mark.parametrize("k", [1, 8])
 def test_it_finds_the_same_scores_in_the_same_places(monkeypatch, spoiler, width, k):
-    monkeypatch.setattr(ranking, "_BLOCK", 256)
+    monkeypatch.setattr(kernels, "_BLOCK", 256)
     torch.manual_seed(0)
     scores = SPOILERS[spoiler](torch.randn(16, width))
     expected = tuple(scores.topk(k))
-    assert_close(ranking.best_scores(scores, k), expected, rtol=0, atol=0, equal_nan=True)
+    assert_close(kernels.fast_topk(scores, k), expected, rtol=0, atol=0, equal_nan=True)
 
 
 def test_beam_search_uses_it(monkeypatch):
-    calls, best = [], ranking.best_scores
-    monkeypatch.setattr(
-        ranking, "best_scores", lambda scores, k: calls.append(k) or best(scores, k)
-    )
+    calls, best = [], kernels.fast_topk
+    monkeypatch.setattr(kernels, "fast_topk", lambda scores, k: calls.append(k) or best(scores, k))
     model, tokenizer = tiny.bart()
     model.generate(**tokenizer("The ferry sails on Monday.", return_tensors="pt"), num_beams=3)
     assert set(calls) == {6}
