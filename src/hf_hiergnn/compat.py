@@ -17,6 +17,7 @@ _NEWEST_TESTED = 5, 27
 
 
 def is_tested_version() -> bool:
+    """Tell whether transformers is no newer than the versions that our tests run on."""
     return tuple(map(int, transformers.__version__.split(".")[:2])) <= _NEWEST_TESTED
 
 
@@ -27,12 +28,12 @@ def pop_cache(kwargs: dict[str, Any]) -> Any:
 
 
 def captures_outputs(hook: object) -> bool:
-    """transformers leaves these on a model once it has been asked for attention or states."""
+    """Tell whether transformers added this hook, as it does once asked for attentions."""
     return "output_capturing" in getattr(hook, "__module__", "")
 
 
 def twin_of(model: PreTrainedModel) -> PreTrainedModel:
-    """It shares the model's tensors, and has none of those hooks, which cannot be pickled."""
+    """Copy a model, sharing its tensors, without transformers' hooks, which cannot be pickled."""
     twin = copy.deepcopy(
         model, {id(each): each for each in (*model.parameters(), *model.buffers())}
     )

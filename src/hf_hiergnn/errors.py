@@ -5,13 +5,14 @@ from types import ModuleType
 
 
 def describe(error: BaseException) -> str:
-    """One line. Our own messages stand alone; a library's may need its type to make sense."""
+    """Describe an error in one line, with its type if it is not one of our own messages."""
     message = " ".join(str(error).split())
     plain = isinstance(error, ValueError | OSError | ImportError) and message
     return message if plain else f"{type(error).__name__}: {message}".rstrip(": ")
 
 
 def import_extra(module: str, extra: str = "documents") -> ModuleType:
+    """Import an optional module, or raise an error that names the extra to install."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -19,6 +19,7 @@ from hf_hiergnn.summarize.pipeline import SummarizationPipeline
 
 
 def register() -> None:
+    """Register the models with the Auto classes, and the task with `pipeline`."""
     for auto_class, model, processor in (
         (AutoModelForSeq2SeqLM, HierGNNBartForConditionalGeneration, None),
         (AutoModelForSeq2SeqLM, HierGNNPointerForConditionalGeneration, HierGNNPointerProcessor),

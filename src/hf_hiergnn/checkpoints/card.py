@@ -39,7 +39,7 @@ def _literal(text: str) -> str:
 
 
 def _dataset_id(name: str) -> str:
-    """The Hub validates this field as an id, which a file's name is not."""
+    """Format a data set's name for the card's metadata, which the Hub validates as an id."""
     is_id = re.fullmatch(r"([\w-]+/)?[\w.-]+", name, re.ASCII) and not _FILE_ENDING.search(name)
     return name if is_id else "custom"
 
@@ -51,7 +51,7 @@ def write_card(
     scores: dict[str, Any] | None = None,
     name: str | None = None,
 ) -> None:
-    """`record` is what `hiergnn train` noted, and `scores` what `hiergnn evaluate` wrote."""
+    """Write a model card from the record of `hiergnn train` and the scores of `evaluate`."""
     name = name or Path(folder).resolve().name
     test_data = (scores or {}).get("settings", {}).get("data", "unnamed")
     results = [

@@ -26,7 +26,7 @@ def export(
     scores_file: Path | None = None,
     private: bool | None = None,
 ) -> None:
-    """Only reads `checkpoint`. Optimizer states and other pickles stay behind."""
+    """Write a checkpoint as a model to share, without optimizer states or other pickles."""
     if repo_id is not None and get_token() is None:
         raise ValueError(
             "Pushing needs a Hugging Face token. Run `hf auth login`, or set HF_TOKEN."

@@ -16,7 +16,7 @@ _NOT_BEHAVIOUR = {"transformers_version", "_from_model_config"}
 
 
 def weights_fingerprint(tensors: list[torch.Tensor]) -> str:
-    """From a few values of each tensor. Training changes them all."""
+    """Hash a few values of each tensor, which is enough since training changes them all."""
     digest = hashlib.sha256()
     for tensor in tensors:
         middle = tensor.numel() // 2
@@ -27,7 +27,7 @@ def weights_fingerprint(tensors: list[torch.Tensor]) -> str:
 
 
 def model_fingerprint(model: PreTrainedModel) -> str:
-    """Covers the weights, the graph's settings and the decoding defaults."""
+    """Hash a model's weights, its graph's settings and its decoding defaults."""
     config = model.config
     settings = {
         name: value

@@ -44,12 +44,14 @@ _PROCESSORS = {AttnGCNConfig: AttnGCNProcessor, HierGNNPointerConfig: HierGNNPoi
 
 @dataclass(frozen=True)
 class Loaded:
+    """A model, with where it was loaded from."""
+
     model: PreTrainedModel
     own_preprocessor: Preprocessor | None = None
     checkpoint: str | None = None  # the one file that holds the model's present weights
 
     def __getattr__(self, name: str) -> Any:
-        """`pipeline()` takes this for the model, on its way to our constructor."""
+        """Forward to the model, because `pipeline()` treats this object as one."""
         return getattr(self.model, name)
 
     def preprocessor(self, given: Preprocessor | str | None = None) -> Preprocessor:
@@ -57,7 +59,7 @@ class Loaded:
 
 
 def load(name: str, **kwargs: Any) -> Loaded:
-    """`name` is a bundled name, a folder or a Hub id. An adapter on our models is merged in."""
+    """Load a bundled name, a folder or a Hub id. An adapter on one of our models is merged in."""
     kwargs.pop("code_revision", None)
     options = hub_options(kwargs)
     adapter = None if is_bundled(name) else find_adapter(name, **options)
@@ -106,7 +108,7 @@ def _model_class(
 
 
 def _checkpoint_file(name: str, kwargs: dict[str, Any]) -> str | None:
-    """The one file that the model was read from, if nothing asked for another."""
+    """Return the one file that the model was read from, unless the options ask for another."""
     if kwargs.keys() & {"variant", "use_safetensors", "state_dict", "key_mapping", "gguf_file"}:
         return None
     if is_bundled(name):
@@ -120,7 +122,7 @@ def _checkpoint_file(name: str, kwargs: dict[str, Any]) -> str | None:
 
 
 def preprocessor_for(model: PreTrainedModel, given: Preprocessor | str | None) -> Preprocessor:
-    """`given` is a tokenizer, a processor, the name of one, or None for the model's own."""
+    """Return a model's tokenizer or processor. `given` is one, its name, or None for its own."""
     if given is None and not model.name_or_path:
         raise ValueError("This model was built in memory, so pass its tokenizer or processor too.")
     if given is None:
@@ -135,10 +137,15 @@ def preprocessor_for(model: PreTrainedModel, given: Preprocessor | str | None) -
 
 
 def load_bundled(name: str, **kwargs: Any) -> tuple[PreTrainedModel, Preprocessor]:
-    """`(model, tokenizer or processor)` for a bundled name, such as `"hiergnn-bart-cnn"`.
+    """Load a model that ships with the package. Its backbone is downloaded once.
 
-    The backbone is downloaded once. Naming the backbone itself gives it without our weights.
-    Other arguments go to `from_pretrained`.
+    Args:
+        name: `"hiergnn-bart-cnn"`, `"attngcn-news"` or `"attngcn-documents"`. The name of a
+            backbone gives it without our weights, at the same commit.
+        **kwargs: Passed to `from_pretrained`.
+
+    Returns:
+        The model, and its tokenizer or processor.
     """
     if revision := pinned_revision(name):
         plain = BartForConditionalGeneration if "bart" in name else AutoModel

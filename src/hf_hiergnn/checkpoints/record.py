@@ -12,7 +12,7 @@ RECORD_NAME, TRAINER_STATE_NAME = "training_run.json", "trainer_state.json"
 
 
 def read_record(folder: str | Path) -> dict[str, Any]:
-    """A checkpoint's record lies in the folder above it."""
+    """Read a run's record from its folder or, for a checkpoint, from the folder above."""
     above = [Path(folder).resolve().parent] if Path(folder).name.startswith("checkpoint-") else []
     for place in (Path(folder), *above):
         if (place / RECORD_NAME).is_file():
@@ -21,6 +21,7 @@ def read_record(folder: str | Path) -> dict[str, Any]:
 
 
 def write_record(folder: Path, record: dict[str, Any]) -> None:
+    """Write a run's record atomically."""
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f"_{RECORD_NAME}"
     draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
@@ -28,7 +29,7 @@ def write_record(folder: Path, record: dict[str, Any]) -> None:
 
 
 def last_whole_checkpoint(folder: Path) -> Path | None:
-    """The trainer writes its state last, so a checkpoint that a kill cut short has none."""
+    """Find the latest checkpoint that has its trainer state, which is written last."""
     steps = {}
     for checkpoint in folder.glob("checkpoint-*"):
         try:
@@ -40,7 +41,7 @@ def last_whole_checkpoint(folder: Path) -> Path | None:
 
 
 def refuse_another_run(folder: Path, settings: dict[str, Any]) -> None:
-    """Going on from other data or settings would give a model that no command describes."""
+    """Raise if the folder holds a model, or a run with other data or settings."""
     if last_whole_checkpoint(folder) is None and not (folder / CONFIG_NAME).exists():
         return
     if not (folder / RECORD_NAME).exists():
@@ -55,7 +56,7 @@ def refuse_another_run(folder: Path, settings: dict[str, Any]) -> None:
 
 
 def forget_run(folder: Path) -> None:
-    """The last model stays until a new one replaces it."""
+    """Delete a run's checkpoints and record. Its last model stays until it is replaced."""
     for checkpoint in folder.glob("checkpoint-*"):
         if checkpoint.name.removeprefix("checkpoint-").isdecimal():
             shutil.rmtree(checkpoint)

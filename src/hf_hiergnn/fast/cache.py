@@ -17,12 +17,14 @@ Prefix = tuple[int, ...]
 
 
 def by_head(states: Tensor, heads: int) -> Tensor:
-    """[..., length, width] -> [..., heads, length, head width]"""
+    """Split [..., length, width] into [..., heads, length, head width]."""
     return states.unflatten(-1, (heads, -1)).transpose(-3, -2)
 
 
 @dataclass
 class KeyValues:
+    """Keys and values that stay fixed while a few queries read them at every step."""
+
     keys: Float[Tensor, "documents heads length head_width"]
     values: Float[Tensor, "documents heads length head_width"]
     bias: Tensor  # broadcasts to [documents, heads, beams, length]
@@ -33,7 +35,7 @@ class KeyValues:
         return cls(keys, values, bias)
 
     def attend(self, queries: Tensor) -> Tensor:
-        """[documents * beams, width] -> the same shape."""
+        """Attend from queries of [documents * beams, width], and return the same shape."""
         documents, heads, _, width = self.keys.shape
         folded = queries.view(documents, -1, heads, width).transpose(1, 2)
         context = torch.nn.functional.scaled_dot_product_attention(
@@ -98,7 +100,7 @@ class BeamCache:
         self.own_entry = padding_bias(torch.eye(beams, device=like.device), like.dtype)[:, 0, 0]
 
     def advance(self, sequences: Tensor) -> None:
-        """Each of [documents, beams, length] is one of the last step's, with one more token."""
+        """Move to `sequences`, [documents, beams, length], each one token on from a last beam."""
         same_prefix = (sequences[:, :, None, :-1] == self.sequences[:, None]).all(-1)
         parents = same_prefix.to(torch.uint8).argmax(-1, keepdim=True)
         self.ancestry = self.ancestry.take_along_dim(parents, dim=1)
@@ -147,7 +149,7 @@ class TreeCache:
         self._paths: dict[Prefix, list[int]] = {(): []}  # the slots of a prefix's tokens
 
     def advance(self, prefixes: list[Prefix]) -> None:
-        """Each is a kept prefix, or an earlier one of these, with one more token."""
+        """Add `prefixes`, each one token on from a kept prefix or an earlier one of these."""
         taken = set().union(*self._paths.values())
         slots = list(islice((slot for slot in count() if slot not in taken), len(prefixes)))
         end = max(taken.union(slots)) + 1
@@ -167,5 +169,5 @@ class TreeCache:
         return KeyValues(entries[0], entries[1], self._ancestry)
 
     def keep_only(self, prefixes: Iterable[Prefix]) -> None:
-        """Other slots are used again."""
+        """Free the slots that `prefixes` do not use."""
         self._paths = {prefix: self._paths[prefix] for prefix in prefixes}

@@ -31,15 +31,15 @@ class Decoding:
             self._source = {"encoder_attention_mask": padding_bias(mask, model.dtype)}
 
     def step(self, sequences: Tensor) -> Tensor:
-        """[documents, beams, length] -> the next logits, [documents * beams, vocabulary]."""
+        """Return the next logits, [documents * beams, vocabulary], for every sequence."""
         self.steps.advance(sequences)
         place = sequences.new_full((1,), sequences.shape[-1] - 1)
         return self.run(sequences[..., -1].flatten(), place, self.steps)
 
     def run(self, tokens: Tensor, places: Tensor, history: BeamCache | TreeCache) -> Tensor:
-        """The logits after each of `tokens`, for which `history` has been advanced.
+        """Return the logits after each of `tokens`, for which the cache has been advanced.
 
-        The decoder's own loop would give every row the same place.
+        The decoder's own loop would give every row the same position.
         """
         self.history = history
         decoder, arguments = self._model.decoder, self._source | {CACHE: self}

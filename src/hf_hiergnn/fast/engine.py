@@ -50,12 +50,17 @@ _SHAPE = {"layers": 1, "attention_heads": 2, "ffn_dim": 8}
 
 
 def leaves_the_model_alone(config: GenerationConfig, arguments: dict[str, Any]) -> bool:
+    """Tell whether these settings need nothing of the model but its next logits."""
     reaches_in = any(getattr(config, option, None) for option in _NEED_THE_MODEL)
     return not reaches_in and config.use_cache is not False and arguments.keys() <= _LOOP_ARGUMENTS
 
 
 def is_plain(model: PreTrainedModel) -> bool:
-    """Not a subclass, without adapters, quantized layers or hooks, and on a known transformers."""
+    """Tell whether the fast path computes the same as this model.
+
+    It does not for a subclass, for adapters, quantized layers or hooks, or on a version of
+    transformers that fails the trial.
+    """
     hooked = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
     return (
         type(model) in (HierGNNBartForConditionalGeneration, BartForConditionalGeneration)
@@ -84,7 +89,7 @@ class FastEngine:
             self._state = self._model_state()
 
     def fast(self, precision: str, steps: int) -> FastBart:
-        """For a plain model, and at most that many steps of decoding."""
+        """Return a plain model's packed layers, for at most `steps` of decoding."""
         with self._lock:
             if self._model_state() != self._state:
                 self._checkpoint, self._packed = None, {}
@@ -126,6 +131,7 @@ def _written(file: str) -> int | None:
 
 @cache
 def suits_transformers() -> bool:
+    """Tell whether the fast path works with the installed version of transformers."""
     if is_tested_version():
         return True
     try:

@@ -48,7 +48,7 @@ class Request(GenerationMixin):
         return expand_decoder_side(expand_size, input_ids, model_kwargs)
 
     def _prepare_cache_for_generation(self, *args: Any, **kwargs: Any) -> None:
-        """`Decoding` has its own."""
+        """Make no cache, since `Decoding` has its own."""
 
     def prepare_inputs_for_generation(self, input_ids: Tensor, **kwargs: Any) -> dict[str, Any]:
         return {"sequences": input_ids}
@@ -83,7 +83,10 @@ class Request(GenerationMixin):
         return Seq2SeqLMOutput(logits=logits.flatten(0, 1)[:, None])
 
     def _choose_step(self, decoding: Decoding) -> Callable[[Tensor], Tensor]:
-        """Some document of a batch would nearly always need a pass, and samples defy guessing."""
+        """Speculate only for a single document under beam or greedy search.
+
+        In a batch, some guess fails at almost every step, and samples cannot be guessed.
+        """
         config, source = self._config, self._source_ids
         if len(source) > 1 or config.do_sample or not source.is_cpu:
             return decoding.step

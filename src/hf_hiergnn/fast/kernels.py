@@ -49,6 +49,7 @@ def _packed(weight: Tensor, bias: Tensor) -> Linear:
 
 
 def multiply_in_place(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Compute `linear` with oneDNN, without packing a copy of the weight."""
     return torch.ops.mkldnn._linear_pointwise.default(rows, weight, bias, "none", [], "")
 
 
@@ -57,12 +58,12 @@ def _unpacked_float32(weight: Tensor, bias: Tensor) -> Linear:
 
 
 def uncopied(weight: Tensor, bias: Tensor) -> Linear:
-    """On the model's own tensors. With many rows, packing them would gain next to nothing."""
+    """Make a linear layer on the model's own tensors. With many rows, packing gains little."""
     return (_unpacked_float32 if can_multiply_in_place(weight) else _plain_float32)(weight, bias)
 
 
 def can_multiply_in_place(weight: Tensor) -> bool:
-    """A small product takes less time than oneDNN needs to set it up."""
+    """Tell whether oneDNN can take this weight, and it is large enough to gain from that."""
     plain = type(weight) in (Tensor, torch.nn.Parameter) and weight.dtype == torch.float32
     large = weight.is_cpu and weight.numel() >= _SMALLEST_WORTHWHILE and weight.is_contiguous()
     return plain and large and _works(_unpacked_float32)
@@ -73,9 +74,9 @@ def _packed_float32(weight: Tensor, bias: Tensor) -> Linear:
 
 
 def _halved_float32(weight: Tensor, bias: Tensor) -> Linear:
-    """float32 arithmetic on weights stored as float16, if that loses nothing.
+    """Compute in float32 on weights stored as float16, if that loses nothing.
 
-    It does not for a model that was trained in float16, as the released BART checkpoints were.
+    Nothing is lost for a model that was trained in float16, as the released BART checkpoints were.
     """
     if not all(torch.equal(part.half().to(part.dtype), part) for part in weight.split(1024)):
         return _packed_float32(weight, bias)
@@ -89,7 +90,7 @@ def _packed_bfloat16(weight: Tensor, bias: Tensor) -> Linear:
 
 
 def _as_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Whole numbers, and each row's scale.
+    """Quantize a weight to int8, and return it with each row's scale.
 
     A CPU without VNNI adds the products of each two neighbours in 16 bits. Bounding their sum as
     well as each weight prevents that overflow, and loses less than a bit.
@@ -112,7 +113,7 @@ def _largest_magnitudes(rows: Tensor) -> Tensor:
 
 
 def _row_by_row(multiply: Linear, bias: Tensor) -> Linear:
-    """`multiply` takes values within ±1. Each row has its own scale, whatever is beside it."""
+    """Scale each input row to within ±1 for `multiply`, so that its batch does not affect it."""
     bias = bias.float().clone()
 
     def linear(rows: Tensor) -> Tensor:
@@ -151,7 +152,7 @@ def _onednn_int8(weight: Tensor, bias: Tensor) -> Linear:
 
 @cache
 def _works(kernel: Kernel) -> bool:
-    """Signs are exact in every precision, and these overflow int8 code that pairs up others."""
+    """Test a kernel on values of ±1, which are exact in every precision and expose overflow."""
     weight = torch.ones(64, 128).tril() * 2 - 1
     weight[::2, ::2] = 0
     rows, bias = weight[-4:], torch.ones(64)
@@ -164,14 +165,14 @@ def _works(kernel: Kernel) -> bool:
 
 
 def cpu_has_bfloat16() -> bool:
-    """oneDNN also emulates it on other CPUs, more slowly than it runs float32."""
+    """Tell whether the CPU has bfloat16 instructions. Emulation is slower than float32."""
     capabilities = torch.cpu.get_capabilities()
     native = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
     return native and _works(_packed_bfloat16)
 
 
 def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kernel:
-    """The fastest that works here. Where `precision` has none, float32 stands in."""
+    """Return the fastest kernel that works here. Where `precision` has none, use float32's."""
     if device.type != "cpu":
         return uncopied if precision == "float32" else _plain_bfloat16
     if precision == "bfloat16" and cpu_has_bfloat16():

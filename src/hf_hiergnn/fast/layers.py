@@ -63,13 +63,13 @@ class Packer:
         return self.for_steps(weight, bias)
 
     def linear(self, kernel: Kernel, *layers: nn.Linear) -> Linear:
-        """The outputs of `layers`, side by side."""
+        """Pack layers into one, which returns their outputs side by side."""
         weights = [self._read(layer.weight, kernel) for layer in layers]
         biases = list(map(self._bias, layers, weights))
         return kernel(torch.cat(weights) if layers[1:] else weights[0], torch.cat(biases))
 
     def linears(self, kernel: Kernel, *layers: nn.Linear) -> Linears:
-        """One product serves them all, where their weights are copied anyway."""
+        """Pack layers that share an input. If their weights are copied, one product serves all."""
         if kernel is uncopied:
             parts = [self.linear(kernel, layer) for layer in layers]
             return lambda rows: [part(rows) for part in parts]
@@ -77,7 +77,10 @@ class Packer:
         return lambda rows: joined(rows).chunk(len(layers), -1)
 
     def linear_after(self, norm: nn.LayerNorm, kernel: Kernel, layer: nn.Linear) -> Linear:
-        """A norm's shifts and large gains would use up int8's range, so the layer takes them."""
+        """Pack a layer that follows a norm, folding the norm's shifts and large gains into it.
+
+        Left in the input, they would use up int8's range.
+        """
         if not self._in_int8:
             return self.linear(kernel, layer)
         gain, shift, weight, bias = (
@@ -88,7 +91,7 @@ class Packer:
         return lambda states: linear(torch.addcdiv(unshift, states, excess))
 
     def norm(self, norm: nn.LayerNorm) -> Callable[[Tensor], Tensor]:
-        """It also brings its input to the type of the states."""
+        """Return a layer norm that also casts its input to the type of the hidden states."""
         weight, bias = (self._read(each).to(self.dtype, copy=True) for each in norm.parameters())
         shape, dtype, eps = weight.shape, self.dtype, norm.eps
         return lambda states: torch.layer_norm(states.to(dtype), shape, weight, bias, eps)
@@ -106,13 +109,15 @@ class Packer:
 
 @dataclass(frozen=True)
 class EncoderAttention:
+    """The encoder's self-attention, with its three projections joined."""
+
     inputs: Linears  # queries, keys and values
     output: Linear
     heads: int
     in_bfloat16: bool
 
     def __call__(self, states: Tensor, attention_mask: Tensor, **_: Any) -> tuple[Tensor, None]:
-        """[windows, tokens, width]. A lone window has no padding."""
+        """Attend within windows of [windows, tokens, width]. A lone window has no padding."""
         queries, keys, values = (by_head(each, self.heads) for each in self.inputs(states))
         bias = attention_mask if len(states) > 1 else None
         if self.in_bfloat16 and bias is None:
@@ -123,7 +128,10 @@ class EncoderAttention:
 
 
 def _attend_in_bfloat16(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """SDPA on a CPU gains nothing from bfloat16. Two heads' scores at a time stay in the cache."""
+    """Compute attention two heads at a time, so that their scores stay in the CPU's cache.
+
+    SDPA on a CPU gains nothing from bfloat16.
+    """
     scaled = queries * queries.shape[-1] ** -0.5
     pairs = zip(
         *(each.bfloat16().contiguous().split(2, 1) for each in (scaled, keys, values)), strict=True
@@ -195,7 +203,7 @@ class FastBart:
 
 
 def _swapped(packer: Packer, module: Module, **parts: Any) -> Module:
-    """A shallow copy for inference. An attribute of its own hides the submodule of that name."""
+    """Return a shallow copy of a module for inference, with some submodules replaced."""
     norms = {
         name: packer.norm(each)
         for name, each in module.named_children()
@@ -260,7 +268,7 @@ def _cross_attention(packer: Packer, own: Any) -> CrossAttention:
 def encode(
     model: FastBart, input_ids: Tensor, attention_mask: Tensor, sentence_ids: Tensor | None = None
 ) -> GraphEncoderOutput:
-    """What the model's own encoder returns."""
+    """Run the encoder on the packed layers, and return what the model's own would."""
     encoder = model.encoder
     states = token_states(model, input_ids, attention_mask).to(encoder.dtype)
     if isinstance(encoder, HierGNNBartEncoder):
@@ -269,7 +277,7 @@ def encode(
 
 
 def token_states(model: FastBart, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-    """Always in windows, which a CPU takes one at a time, without their padding."""
+    """Encode tokens in windows, which a CPU takes one at a time and without their padding."""
     encoder = model.encoder
     if input_ids.shape[1] > encoder.config.max_position_embeddings:
         sentence_ids = encoder.sentences(input_ids, attention_mask)

@@ -36,6 +36,7 @@ def _serves(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
 
 
 def resolve_precision(asked: str | None, model: PreTrainedModel) -> str:
+    """Return the precision to run in: the one asked for, or the default for the model."""
     if asked is None:
         on_recent_gpu = model.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         return "bfloat16" if on_recent_gpu or model.dtype == torch.bfloat16 else "float32"
@@ -44,7 +45,7 @@ def resolve_precision(asked: str | None, model: PreTrainedModel) -> str:
 
 @contextmanager
 def plain_path(precision: str, device: torch.device) -> Iterator[None]:
-    """The nearest that a model's own `forward` comes to `precision`."""
+    """Run a model's own `forward` as near to `precision` as it can come."""
     if precision == "int8":
         warnings.warn(
             "int8 serves unmodified BART models on a CPU, with ordinary generation options. "

@@ -20,12 +20,14 @@ from hf_hiergnn.models.windows import padded
 
 
 class Encoding(NamedTuple):
+    """The encoder's output for a batch, with its attention mask."""
+
     input_ids: Tensor
     mask: Tensor
     output: BaseModelOutput
 
     def row(self, index: int) -> "Encoding":
-        """It keeps the batch's padding."""
+        """Return one document's encoding, which keeps the batch's padding."""
         parts = {name: value for name, value in self.output.items() if isinstance(value, Tensor)}
         output = type(self.output)(
             **{name: each[index : index + 1] for name, each in parts.items()}
@@ -45,13 +47,13 @@ class Runner:
         self._fast: FastBart | None = None
 
     def fast(self, steps: int = 0) -> FastBart | None:
-        """None where the model needs its own code."""
+        """Return the packed model, or None where the model needs its own code."""
         if self._is_plain and (steps or self._fast is None):
             self._fast = self._engine.fast(self.precision, steps)
         return self._fast
 
     def own_code(self) -> AbstractContextManager[None]:
-        """For the model's own `forward`, on what `encode` returned."""
+        """Return the context in which to call the model's own `forward` on an `Encoding`."""
         return plain_path("float32" if self._is_plain else self.precision, self.model.device)
 
     def batch(self, documents: list[list[int]]) -> tuple[Tensor, Tensor]:
@@ -86,7 +88,7 @@ class Runner:
         arguments: dict[str, Any],
         keeps_encoding: bool = False,
     ) -> tuple[Any, Encoding | None]:
-        """What `generate` returned, and the encoding where that is at hand or asked for."""
+        """Return `generate`'s output, and the encoding if it is at hand or was asked for."""
         input_ids, mask = self.batch(documents)
         inputs = {"generation_config": config, "attention_mask": mask, **arguments}
         steps = config.max_length * len(documents)
@@ -110,7 +112,10 @@ class Runner:
 def generate_fast(
     model: PreTrainedModel, own: Callable[..., Any], args: tuple[Any, ...], given: dict[str, Any]
 ) -> Any:
-    """`own` is `generate` on the model's own cache, which still gains from faster products."""
+    """Run a bare `model.generate` on the fast path if it can, and else call `own`.
+
+    `own` is `generate` on the model's own cache, which still gains from faster products.
+    """
     named = dict(zip(("inputs", "generation_config"), args, strict=False))
     if len(named) == len(args) and named.keys().isdisjoint(given):
         sequences = _on_the_fast_path(model, named | given)
@@ -150,7 +155,7 @@ def _is_at_rest(model: PreTrainedModel) -> bool:
 def _settled(
     model: PreTrainedModel, given: dict[str, Any]
 ) -> tuple[GenerationConfig, dict[str, Any]]:
-    """The settings that `generate` will arrive at, and the other arguments that are set."""
+    """Return the config that `generate` will arrive at, and the other arguments that are set."""
     config = copy.deepcopy(model.generation_config)
     asked = vars(given["generation_config"]) if given.get("generation_config") else {}
     vars(config).update({name: value for name, value in asked.items() if value is not None})

@@ -45,7 +45,7 @@ class Drafter:
         self._choices |= {prefix: dict(zip(*best, strict=True)) for prefix, *best in rows}
 
     def follow(self, beams: list[Prefix]) -> None:
-        """Beams often write what another has written, so their words join the source's."""
+        """Add the beams' tokens to those that drafts come from, since beams repeat each other."""
         for beam in self._beams:
             likeliest = next(iter(self._choices[beam]))
             self._followers |= {beam[-size:]: likeliest for size in _CHANCE_BY_MATCH}
@@ -57,7 +57,7 @@ class Drafter:
         }
 
     def steps_ahead(self, width: int) -> Iterator[list[Prefix]]:
-        """The beams of each coming step, while there is a fair chance that all so far are right."""
+        """Yield the likely beams of each coming step, while all so far may well be right."""
         beams, chance = self._beams, 1.0
         while True:
             candidates = [
@@ -90,13 +90,15 @@ class Drafter:
 
 
 class SpeculativeDecoding:
+    """Decodes drafted prefixes along with the real ones, and keeps their logits for later."""
+
     def __init__(self, decoding: Decoding, drafter: Drafter, max_length: int) -> None:
         self._decoding, self._drafter, self._max_length = decoding, drafter, max_length
         self._history = TreeCache(decoding.steps.entries)
         self._logits: dict[Prefix, Tensor] = {}
 
     def step(self, sequences: Tensor) -> Tensor:
-        """As `Decoding.step`."""
+        """Return the next logits as `Decoding.step` does, with no pass if all were drafted."""
         beams: list[Prefix] = [tuple(each) for each in sequences[0].tolist()]
         self._drafter.follow(beams)
         if needed := self._unknown(beams):

@@ -1,4 +1,4 @@
-"""PEFT stores only the name of an adapter's base, so what rebuilds the graph goes beside it."""
+"""Saving and finding PEFT adapters. PEFT stores only the base's name, so the graph goes beside it."""
 
 import copy
 import json
@@ -26,6 +26,8 @@ _OF_THE_ADAPTER = re.compile(r"\.(lora_|modules_to_save\.)")
 
 
 class Adapter(NamedTuple):
+    """What an adapter's folder says about the model under it."""
+
     base: str | None  # None for a model that was built in memory
     base_weights: Path | None  # None where the adapter was saved without them
     shapes: dict[str, list[int]]  # of its own tensors
@@ -35,12 +37,12 @@ class Adapter(NamedTuple):
         return any(re.search(r"\.(graph|head\.gcn)\.", name) for name in self.shapes)
 
     def base_options(self, options: dict[str, Any]) -> dict[str, Any]:
-        """The revision and the folder that were asked for are the adapter's."""
+        """Return the options for loading the base, without the adapter's revision and folder."""
         pinned = pinned_revision(self.base or "") if self.base_weights else None
         return options | {"revision": pinned or "main", "subfolder": ""}
 
     def guessed_graph(self) -> dict[str, Any]:
-        """For an adapter that was saved alone. Its tensors show the graph's size, and no more."""
+        """Infer the graph's config from the tensors of an adapter that was saved without one."""
         norms = [
             shape
             for name, shape in self.shapes.items()
@@ -69,7 +71,7 @@ class Adapter(NamedTuple):
 
 
 def find_adapter(name: Any, **hub_options: Any) -> Adapter | None:
-    """A folder with a whole model in it is no adapter, whatever else it holds."""
+    """Return the adapter at `name`, or None if there is none or a whole model is there too."""
 
     def find(file: str) -> str | None:
         quiet = ("missing_entries", "connection_errors", "gated_repo")
@@ -91,7 +93,7 @@ def find_adapter(name: Any, **hub_options: Any) -> Adapter | None:
 
 
 def attach(model: PreTrainedModel, name: str, hub_options: dict[str, Any]) -> None:
-    """Older versions of transformers skip the modules that an adapter holds whole."""
+    """Load an adapter into a model, with its `modules_to_save`, which older versions skip."""
     peft = import_extra("peft", "lora")
     model.load_adapter(name, adapter_kwargs=dict(hub_options))
     weights = peft.load_peft_weights(name, "cpu", **hub_options)
@@ -101,7 +103,7 @@ def attach(model: PreTrainedModel, name: str, hub_options: dict[str, Any]) -> No
 
 
 def save_beside_adapter(model: PreTrainedModel, folder: Path, state: dict[str, Any] | None) -> None:
-    """The graph as it is under the adapter, and the backbone too if that has no name."""
+    """Save the config and the graph's base weights, and the backbone too if it has no name."""
     given = {name.removeprefix("base_model.model."): each for name, each in (state or {}).items()}
     weights = {
         _WRAPPER.sub("", name): given.get(name, each).detach().cpu().clone()

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Bundle(NamedTuple):
+    """The public backbone that a bundled model's weights belong to."""
+
     backbone: str
     revision: str
     # Of every release's weights, oldest first, so that a run begun with older ones can go on.
@@ -27,6 +29,7 @@ WEIGHTS_NAME = "weights.safetensors"
 
 
 def bundle_folder(name: str) -> Path:
+    """Return the folder that holds a bundled model's config and weights."""
     return BUNDLES_FOLDER / name
 
 
@@ -35,15 +38,17 @@ class BundledName(str):
 
 
 def is_bundled(name: object) -> bool:
-    """A local folder of the same name wins."""
+    """Tell whether `name` means a bundled model. A local folder of the same name wins."""
     known = isinstance(name, str) and name in BUNDLES
     return known and (isinstance(name, BundledName) or not Path(str(name)).is_dir())
 
 
 def pinned_revision(backbone: str) -> str | None:
+    """Return the commit at which a bundled model uses this backbone, if one does."""
     return next((each.revision for each in BUNDLES.values() if each.backbone == backbone), None)
 
 
 def is_older_bundle(fingerprint: str | None, newer: str | None) -> bool:
+    """Tell whether two fingerprints are of one bundled model, the first from an earlier release."""
     known = (each.fingerprints for each in BUNDLES.values())
     return any(newer in each and fingerprint in each[: each.index(newer)] for each in known)

@@ -58,6 +58,7 @@ def _is_ours(cls: type) -> bool:
 
 
 def hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Keep the options that say where and how to download a file."""
     return {key: options[key] for key in _HUB_OPTIONS if options.get(key) is not None}
 
 
@@ -124,7 +125,13 @@ class CheckpointModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        """It also takes a bundled name, a plain backbone and an adapter's folder."""
+        """Load a model as transformers does, or a bundled name, a backbone or an adapter.
+
+        Args:
+            pretrained_model_name_or_path: A folder, a Hub id or a bundled name. A plain backbone,
+                such as `facebook/bart-large`, gets a new graph that needs training. An adapter is
+                loaded over its base.
+        """
         name, reports = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
         options = hub_options(kwargs)
         adapter = None if is_bundled(name) else find_adapter(name, **options)
@@ -179,7 +186,7 @@ class CheckpointModel(PreTrainedModel):
         return {name: kwargs[name] for name in kwargs.keys() - fields.keys()} | {"config": config}
 
     def finish_start(self, name: Any, options: dict[str, Any]) -> None:
-        """For what a plain backbone's folder holds beside its weights."""
+        """Load whatever a subclass needs from a plain backbone's folder besides its weights."""
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         super().save_pretrained(save_directory, *args, **kwargs)
@@ -196,7 +203,7 @@ class CheckpointModel(PreTrainedModel):
 
 
 def pinned_options(bundle: Bundle, cache_dir: str | None) -> dict[str, Any]:
-    """A pinned commit cannot change, so once it is cached the Hub need not be asked."""
+    """Return the options that load a bundle's backbone, offline if its commit is cached."""
     needed = ["config.json", "model.safetensors", "tokenizer.json"]
     needed += ["generation_config.json"] * ("bart" in bundle.backbone)
     find = partial(
@@ -209,13 +216,17 @@ def pinned_options(bundle: Bundle, cache_dir: str | None) -> dict[str, Any]:
 
 
 def own_weights(model: PreTrainedModel) -> dict[str, Tensor]:
+    """Return the weights that are not the backbone's."""
     state = model.state_dict()
     return {name: state[name] for name in state if not model.is_backbone_weight(name)}
 
 
 @contextmanager
 def held_messages() -> Iterator[list[logging.LogRecord]]:
-    """transformers' table of missing weights, and its advice on a config that is not the user's."""
+    """Hold back transformers' table of missing weights, and drop its advice on BART's config.
+
+    The table is logged on exit, unless the caller clears the list.
+    """
     held: list[logging.LogRecord] = []
 
     def passes(record: logging.LogRecord) -> bool:
@@ -239,7 +250,7 @@ def held_messages() -> Iterator[list[logging.LogRecord]]:
 def started(
     load: Load, name: Any, weights_file: Path | None = None
 ) -> tuple[PreTrainedModel, dict[str, Any]]:
-    """Without a `weights_file`, a plain backbone gets an untrained graph, and one line says so."""
+    """Load a backbone, and give it the graph in `weights_file` or, with a message, a new one."""
     with held_messages() as held:
         model, report = load(name)
         missing, own = set(report["missing_keys"]), own_weights(model).keys()
@@ -261,7 +272,7 @@ def started(
 
 
 def load_tokenizer(name: str, **options: Any) -> PreTrainedTokenizerBase:
-    """A bundled model has its backbone's, and an adapter with none of its own has its base's."""
+    """Load a model's tokenizer: its own, its backbone's if bundled, or an adapter's base's."""
     if is_bundled(name):
         return load_tokenizer(
             BUNDLES[name].backbone,
