@@ -30,6 +30,7 @@ _LONGEST_HEADING, _HEADINGS_IN_A_ROW = 12, 3
 
 
 def is_caption(text: str) -> bool:
+    """Tell whether a text opens as the caption of a figure or a table does."""
     return bool(_OPENINGS[Role.CAPTION].match(text))
 
 

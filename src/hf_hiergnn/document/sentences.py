@@ -32,6 +32,7 @@ _ENDING = re.compile(
 
 
 def ends_a_sentence(text: str) -> bool:
+    """Tell whether a text ends with a sentence's closing punctuation."""
     return bool(_ENDING.search(text.rstrip()[-48:]))
 
 
@@ -115,6 +116,7 @@ def block_sentences(text: str, first: int, last: int) -> list[Span]:
 
 
 def split_sentences(text: str) -> list[str]:
+    """Split a text into its sentences."""
     return [text[start:end] for start, end in sentence_spans(text)]
 
 

@@ -7,7 +7,7 @@ from hf_hiergnn.graph.tree import Tree
 
 
 def best_parents(tree: Tree, sentences: int) -> list[int | None]:
-    """Each sentence's parent, and None for the root, in the batch's first document."""
+    """Return each sentence's parent in the first document's best tree, and None for the root."""
     edges, roots, block_edges, block_roots = (
         part[0].detach().cpu().double().numpy() for part in tree[:4]
     )

@@ -15,6 +15,8 @@ Mask = Bool[Tensor, "batch sentences"]
 
 
 class Blocks(NamedTuple):
+    """A division of a long document's sentences into blocks."""
+
     slots: Int[Tensor, "batch sentences"]  # in a grid of `number` by `size`; padding is past it
     number: int
     size: int
@@ -47,7 +49,7 @@ class Blocks(NamedTuple):
 
 
 def _sizes(headings: list[bool]) -> list[int]:
-    """A block for each section. Very short ones join the next, and very long ones are split."""
+    """Size a block for each section. Very short ones join the next, and very long ones split."""
     count = len(headings)
     if count <= _WHOLE_UP_TO:
         return [count]

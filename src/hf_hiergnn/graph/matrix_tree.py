@@ -14,7 +14,7 @@ def matrix_tree_marginals(
     root_weights: Float[Tensor, "batch n"],
     mask: Bool[Tensor, "batch n"] | None = None,
 ) -> tuple[Float[Tensor, "batch n n"], Float[Tensor, "batch n"]]:
-    """Probabilities of each edge and root, where a tree's weight is the product of its parts'.
+    """Compute each edge's and root's probability, over trees weighted by their parts' product.
 
     Args:
         edge_weights: Non-negative. `[b, i, j]` weighs i as j's parent, and the diagonal nothing.
@@ -58,7 +58,10 @@ def _check_shapes(edge_weights: Tensor, root_weights: Tensor, mask: Tensor) -> N
 
 
 def _conditioned(weights: Tensor, used: Tensor, dims: tuple[int, ...]) -> Tensor:
-    """Every tree has one root and n - 1 edges, so scaling either kind changes no marginal."""
+    """Rescale weights for a stable inverse.
+
+    Every tree has one root and n - 1 edges, so scaling either kind changes no marginal.
+    """
     weights = weights.masked_fill(~used, 0)
     if (weights < 0).any():
         raise ValueError("Tree weights must not be negative. Pass weights, not log-scores.")

@@ -12,6 +12,8 @@ from hf_hiergnn.graph.tree import Tree, TreeScorer
 
 
 class GraphSettings(Protocol):
+    """The config fields that the graph reads."""
+
     graph_layers: int
     graph_reasoning: str
     graph_structure: str
@@ -100,11 +102,12 @@ class SentenceTransformer(nn.Module):
 
 
 def build_graph(settings: GraphSettings, input_width: int, heads: int) -> nn.Module:
+    """Build the sentence graph that the settings describe."""
     if settings.graph_structure == "transformer":
         return SentenceTransformer(settings, input_width, heads)
     return HierGNN(settings, input_width)
 
 
 def importance(trees: tuple[Tree, ...]) -> Float[Tensor, "batch sentences"]:
-    """The root probabilities, averaged over the layers."""
+    """Average each sentence's root probability over the layers."""
     return torch.stack([tree.root_marginals() for tree in trees]).mean(0)

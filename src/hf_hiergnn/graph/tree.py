@@ -39,7 +39,7 @@ class Tree(NamedTuple):
         return self.blocks.collect(by_parent.mT.unflatten(1, self.roots.shape[1:])).mT
 
     def gather_from_children(self, nodes: Nodes) -> Nodes:
-        """`edge_marginals() @ nodes`"""
+        """Compute `edge_marginals() @ nodes`."""
         blocks = self.blocks.deal(nodes)
         roots = self.roots.to(nodes.dtype)[..., None]
         from_other_blocks = self.block_edges.to(nodes.dtype) @ (roots * blocks).sum(2)

@@ -12,6 +12,8 @@ from hf_hiergnn.models.validation import (
 
 
 class HierGNNConfig(CheckpointConfig):
+    """The graph's fields, which both HierGNN families share."""
+
     graph_layers: int = 2
     graph_reasoning: str = "independent"
     graph_structure: str = "tree"
@@ -40,7 +42,10 @@ class HierGNNConfig(CheckpointConfig):
         return self.graph_layers > 0 and self.graph_structure != "transformer"
 
     def check_graph(self) -> None:
-        """Models call this too, since `from_pretrained` sets overrides after construction."""
+        """Validate the graph's fields.
+
+        Models call this too, since `from_pretrained` sets overrides after construction.
+        """
         refuse_unknown_graph_fields(self)
         require_count(self, "graph_layers", 0)
         require_choice(self, "graph_reasoning", "independent", "shared")

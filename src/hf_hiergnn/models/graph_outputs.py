@@ -36,14 +36,17 @@ class GraphSeq2SeqOutput(Seq2SeqLMOutput):
 
 
 def common_size(model: nn.Module, sentence_ids: Tensor | None, asked: int | None) -> int:
-    """`DataParallel` joins its shards' outputs, which share only their number of tokens."""
+    """Return the number of sentences to pad the marginals to.
+
+    `DataParallel` joins its shards' outputs, which share only their number of tokens.
+    """
     if asked or sentence_ids is None:
         return asked or 0
     return sentence_ids.shape[1] * getattr(model, "_is_replica", False)
 
 
 def graph_fields(encoded: GraphEncoderOutput, size: int = 0) -> dict[str, Tensor | None]:
-    """The marginals are padded to `size` sentences."""
+    """Return the graph's output fields, with the marginals padded to `size` sentences."""
     if not encoded.trees:
         return {}
     edges = torch.stack([tree.edge_marginals() for tree in encoded.trees], 1)
@@ -64,6 +67,7 @@ def per_label(total: Tensor, labels: Tensor, num_items_in_batch: Tensor | int | 
 
 
 def summed_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """Sum the cross-entropy over the labelled tokens."""
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     return nn.functional.cross_entropy(
         logits.flatten(0, 1),
@@ -73,6 +77,7 @@ def summed_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def refuse_missing_decoder_inputs() -> NoReturn:
+    """Raise the error for a `forward` that has neither labels nor decoder inputs."""
     raise ValueError(
         "Training needs labels or decoder_input_ids, and got neither. Label smoothing removes the "
         "labels, so give the collator the model: DataCollatorForSeq2Seq(tokenizer, model=model)."

@@ -8,6 +8,7 @@ SentenceIds = Int[Tensor, "batch tokens"]  # counted from 0; -1 pads
 
 
 def sentence_lengths(sentence_ids: SentenceIds) -> Int[Tensor, "batch sentences"]:
+    """Count each sentence's tokens."""
     count = max(int(sentence_ids.max()) + 1, 1)
     lengths = sentence_ids.new_zeros(len(sentence_ids), count)
     return lengths.scatter_add_(1, sentence_ids.clamp(min=0), (sentence_ids >= 0).to(lengths.dtype))
@@ -16,6 +17,7 @@ def sentence_lengths(sentence_ids: SentenceIds) -> Int[Tensor, "batch sentences"
 def mean_by_sentence(
     states: Float[Tensor, "batch tokens width"], sentence_ids: SentenceIds
 ) -> tuple[Float[Tensor, "batch sentences width"], Bool[Tensor, "batch sentences"]]:
+    """Average the token states of each sentence, and return them with the sentences' mask."""
     lengths = sentence_lengths(sentence_ids)
     batch, count = lengths.shape
     # Padding is summed into a spare slot, which is dropped.
@@ -28,6 +30,6 @@ def mean_by_sentence(
 
 
 def spread_to_tokens(values: Tensor, sentence_ids: SentenceIds) -> Tensor:
-    """[batch, sentences, ...] -> [batch, tokens, ...]. Padding gets the first sentence's value."""
+    """Give each token its sentence's value. Padding gets the first sentence's."""
     rows = torch.arange(len(values), device=values.device)[:, None]
     return values[rows, sentence_ids.clamp(min=0)]

@@ -8,6 +8,8 @@ from hf_hiergnn.checkpoints.base.pretrained import load_tokenizer
 
 
 class TextProcessor(ProcessorMixin):
+    """The base of our processors, which wrap one tokenizer."""
+
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(tokenizer)
 

@@ -54,7 +54,7 @@ def _flags_of(piece: str) -> int:
 
 
 def _pieces(tokenizer: PreTrainedTokenizerBase, ids: Iterable[int]) -> list[str]:
-    """Each entry as it reads after another word, which is when its leading space shows."""
+    """Decode each token as it reads after another word, when its leading space shows."""
     anchor = tokenizer.tokenize("a")[:1]
     skipped = len(tokenizer.convert_tokens_to_string(anchor))
     return [
@@ -99,7 +99,7 @@ class SentenceFinder(nn.Module):
         attention_mask: Tensor | None = None,
         given: Tensor | None = None,
     ) -> Tensor:
-        """`given` holds a caller's own sentence ids, which then stand."""
+        """Return each token's sentence, or the caller's own sentence ids if they are `given`."""
         if given is not None:
             return _checked(given, input_ids, attention_mask)
         if input_ids is None:
@@ -122,7 +122,7 @@ class SentenceFinder(nn.Module):
         return starts.cumsum(1).masked_fill(~real, -1)
 
     def layout(self, input_ids: Tensor | None, sentence_ids: Tensor) -> Tensor:
-        """[batch, sentences, 3]: opens a paragraph, is a heading, and the log of its length."""
+        """Return [batch, sentences, 3]: opens a paragraph, is a heading, and its log length."""
         lengths = sentence_lengths(sentence_ids)
         flags = sentence_ids * 0 if input_ids is None else self.flags[input_ids]
         flags = flags * (sentence_ids >= 0)
@@ -161,7 +161,7 @@ def _fixed_spans(real: Tensor) -> Tensor:
 
 
 def _last_before(where: Tensor) -> Tensor:
-    """For each position, the nearest earlier one at which `where` holds, or -1."""
+    """Find for each position the nearest earlier one at which `where` holds, or -1."""
     positions = torch.arange(where.shape[1], device=where.device)
     latest = torch.where(where, positions, -1).cummax(1).values
     return nn.functional.pad(latest, (1, -1), value=-1)
@@ -172,7 +172,7 @@ def _at(values: Tensor, positions: Tensor) -> Tensor:
 
 
 def _sentence_starts(flags: Tensor) -> Tensor:
-    """True at the first token of every sentence but the first. All tensors are [batch, tokens]."""
+    """Mark the first token of every sentence but the first, as [batch, tokens]."""
 
     def has(flag: int) -> Tensor:
         return flags.bitwise_and(flag) > 0

@@ -13,6 +13,8 @@ Preprocessor: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
 
 
 class Encoded(NamedTuple):
+    """Token ids, with their character offsets."""
+
     ids: list[int]
     offsets: list[Span]  # empty spans for special tokens
 
@@ -56,7 +58,7 @@ class Vocabulary:
         return self.encode(summary)
 
     def decode(self, ids: list[int], source: str) -> str:
-        """`source` serves vocabularies whose ids depend on the document."""
+        """Turn ids into text. `source` serves vocabularies whose ids depend on the document."""
         return self.backend.decode(ids, skip_special_tokens=True)
 
 
@@ -66,11 +68,12 @@ def vocabulary_of(preprocessor: Preprocessor) -> Vocabulary:
 
 
 def cut(values: list, limit: int | None) -> list:
-    """The first tokens and the closing one, as a tokenizer's own truncation leaves them."""
+    """Keep the first tokens and the closing one, as a tokenizer's own truncation does."""
     return values if limit is None or len(values) <= limit else values[: limit - 1] + values[-1:]
 
 
 def warn_of_cut(text: str, characters_read: int, limit: int) -> None:
+    """Warn that a text was truncated, and say how much of it was read."""
     words, unread = len(text.split()), len(text[characters_read:].split())
     warnings.warn(
         f"The text was cut at {limit:,} tokens: {unread:,} of its {words:,} words "

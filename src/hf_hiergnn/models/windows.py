@@ -14,6 +14,8 @@ _LONG_WORK = 24  # batches
 
 
 class Window(NamedTuple):
+    """A stretch of one row's tokens that is encoded on its own."""
+
     row: int
     start: int
     end: int
@@ -23,7 +25,7 @@ class Window(NamedTuple):
 
 
 def plan_windows(sentence_ids: Tensor, size: int, whole_up_to: int = 0) -> list[Window]:
-    """Windows of at most `size` tokens. Only a sentence longer than that is split.
+    """Divide each row into windows of at most `size` tokens, between sentences where possible.
 
     A row of at most `whole_up_to` tokens stays in one piece.
     """
@@ -48,7 +50,7 @@ def plan_windows(sentence_ids: Tensor, size: int, whole_up_to: int = 0) -> list[
 
 
 def window_batches(windows: list[Window], device: torch.device) -> Iterator[list[Window]]:
-    """A CPU gains nothing from batching windows, and would pay for their padding."""
+    """Group windows into batches. A CPU takes one at a time, to save their padding."""
     size = 1 if device.type == "cpu" else _WINDOWS_AT_ONCE_ON_ACCELERATOR
     firsts: Iterable[int] = range(0, len(windows), size)
     if len(windows) > _LONG_WORK * size:
@@ -58,6 +60,6 @@ def window_batches(windows: list[Window], device: torch.device) -> Iterator[list
 
 
 def padded(pieces: list[Tensor], pad_id: int) -> tuple[Tensor, Tensor]:
-    """A batch of ids and its attention mask."""
+    """Pad sequences into a batch of ids and its attention mask."""
     mask = pad_sequence([torch.ones_like(piece) for piece in pieces], batch_first=True)
     return pad_sequence(pieces, batch_first=True, padding_value=pad_id), mask

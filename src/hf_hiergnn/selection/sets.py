@@ -17,6 +17,7 @@ _SCORE_WEIGHT = 0.05
 
 
 def trigrams_of(sentence: str) -> set[tuple[str, ...]]:
+    """Return a sentence's word trigrams, by which repeats are found."""
     words = unicode_words(sentence)
     return set(zip(words, words[1:], words[2:], strict=False)) or {tuple(words)}
 

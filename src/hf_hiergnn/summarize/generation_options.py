@@ -48,6 +48,7 @@ def generation_settings(model: PreTrainedModel, given: Mapping[str, Any]) -> Set
 
 
 def usual_max_length(model: PreTrainedModel) -> int:
+    """Return the `max_length` that the model has when the caller gives none."""
     return generation_settings(model, {}).config.max_length
 
 

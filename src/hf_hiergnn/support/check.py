@@ -77,6 +77,7 @@ def check(matcher: Matcher, sentence: str, evidence: list[int] | None = None) ->
 
 
 def signs_of(matcher: Matcher, sentence: str, evidence: list[int]) -> Signs:
+    """Compute the features of a sentence's support by its evidence."""
     premise = " ".join(map(matcher.text, sorted(evidence)))
     overlaps = matcher.overlaps(sentence, evidence)
     return Signs(_entailment(premise, sentence), *overlaps, bool(matcher.missing(sentence)))
@@ -93,6 +94,7 @@ def _load(name: str, revision: str) -> tuple[PreTrainedModel, Vocabulary]:
 
 
 def entailment_model() -> tuple[PreTrainedModel, Vocabulary]:
+    """Return the entailment model and its vocabulary, which are loaded once."""
     with _LOADING:
         return _load(*ENTAILMENT_MODEL)
 

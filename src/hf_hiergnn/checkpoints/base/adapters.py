@@ -1,4 +1,4 @@
-"""Saving and finding PEFT adapters. PEFT stores only the base's name, so the graph goes beside it."""
+"""Saving and finding PEFT adapters, with the graph that PEFT itself does not store."""
 
 import copy
 import json

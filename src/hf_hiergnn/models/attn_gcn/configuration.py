@@ -94,7 +94,10 @@ class AttnGCNConfig(CheckpointConfig):
         return min(self.window_size, positions)
 
     def check_graph(self) -> None:
-        """Models call this too, since `from_pretrained` sets overrides after construction."""
+        """Validate the graph's fields.
+
+        Models call this too, since `from_pretrained` sets overrides after construction.
+        """
         refuse_unknown_graph_fields(self)
         require_choice(self.backbone_config, "model_type", *BACKBONE_TYPES)
         require_choice(self, "sentence_pooling", "cls", "mean")

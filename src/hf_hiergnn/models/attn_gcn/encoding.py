@@ -24,7 +24,11 @@ class _Part(NamedTuple):
 def encode_sentences(
     backbone: PreTrainedModel, config: AttnGCNConfig, input_ids: Tensor, sentence_ids: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Vectors [batch, sentences, width], and edges [batch, edges, 3] as `HeadGraphs` takes them."""
+    """Run the backbone, and return the sentences' vectors and the edges from its attention.
+
+    The vectors are [batch, sentences, width], and the edges [batch, edges, 3] as `HeadGraphs` takes
+    them.
+    """
     input_ids, sentence_ids = _cut_to_window(input_ids, sentence_ids, config.window)
     alternates = config.interval_segments and getattr(backbone.config, "type_vocab_size", 0) > 1
     documents: list[list[_Part]] = [[] for _ in input_ids]
@@ -56,7 +60,7 @@ def _opens_sentence(sentence_ids: Tensor) -> Tensor:
 
 
 def _cut_to_window(input_ids: Tensor, sentence_ids: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """A sentence longer than a window loses its end."""
+    """Remove the end of any sentence that is longer than a window."""
     places = torch.arange(input_ids.shape[1], device=input_ids.device)
     depth = places - (places * _opens_sentence(sentence_ids)).cummax(1).values
     dropped = (depth >= size) | (sentence_ids < 0)
@@ -73,7 +77,7 @@ def _pooled(config: AttnGCNConfig, states: Tensor, sentences: Tensor) -> Tensor:
 def _queries_and_keys(
     backbone: PreTrainedModel, config: AttnGCNConfig, states: Tensor
 ) -> list[Tensor]:
-    """SDPA returns no weights, so they are worked out again for this one layer."""
+    """Recompute one layer's queries and keys, since SDPA returns no attention weights."""
     if backbone.config.model_type == "distilbert":
         attention = backbone.transformer.layer[config.graph_layer].attention
         projections = attention.q_lin, attention.k_lin

@@ -9,7 +9,7 @@ _USUAL_TOKENS = 800
 
 
 def pair_codes(ids: Tensor) -> Tensor:
-    """One number for each token and the token after it."""
+    """Encode each token and the token after it as one number."""
     return ids * 2**32 + ids.roll(-1)
 
 
@@ -20,7 +20,7 @@ def _count_and_first_place(values: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def word_features(ids: Tensor, sentence_ids: Tensor, with_positions: bool) -> Tensor:
-    """[tokens] of one document -> [tokens, WORD_FEATURES]"""
+    """Compute [tokens, WORD_FEATURES] from one document's tokens."""
     counts, first = _count_and_first_place(ids)
     pair_counts, first_pair = _count_and_first_place(pair_codes(ids))
     scale = min(1.0, _USUAL_TOKENS / len(ids))
@@ -43,7 +43,7 @@ def word_features(ids: Tensor, sentence_ids: Tensor, with_positions: bool) -> Te
 
 
 def sentence_features(vectors: Tensor, lengths: Tensor, with_positions: bool) -> Tensor:
-    """[sentences, width] of one document -> [sentences, SENTENCE_FEATURES]"""
+    """Compute [sentences, SENTENCE_FEATURES] from one document's sentence vectors."""
     central = nn.functional.normalize(vectors.float()) @ nn.functional.normalize(
         vectors.float().mean(0), dim=0
     )

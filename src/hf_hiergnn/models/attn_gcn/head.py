@@ -14,6 +14,8 @@ _WITHOUT_HEADINGS, _WITHOUT_PARAGRAPHS = 0.4, 0.2
 
 
 class AttnGCNHead(nn.Module):
+    """The trained part of AttnGCN, which scores sentences from their vectors and edges."""
+
     def __init__(self, config: AttnGCNConfig) -> None:
         super().__init__()
         backbone, readout = config.backbone_config, config.readout_dim

@@ -11,6 +11,7 @@ _CHANCE_WEIGHT, _RATE_WEIGHT = 0.06, 0.2
 
 
 def label_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Compute the loss of the sentences' scores against their labels."""
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     return nn.functional.binary_cross_entropy_with_logits(
         logits, targets.to(logits.dtype), reduction="sum"
@@ -18,7 +19,7 @@ def label_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def word_loss(logits: Tensor, ids: Tensor, summary: Tensor, as_rates: bool) -> Tensor:
-    """Of one document's tokens, each alone and with the next."""
+    """Compute the loss of predicting which of a document's tokens and pairs its summary has."""
     summary = summary[summary != IGNORED_LABEL]
     grams = [(ids, summary), (pair_codes(ids), pair_codes(summary)[:-1])]
     if not as_rates:

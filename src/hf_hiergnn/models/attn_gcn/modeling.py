@@ -20,6 +20,8 @@ from hf_hiergnn.models.pooling import sentence_lengths
 
 @dataclass
 class ExtractiveOutput(ModelOutput):
+    """What AttnGCN returns. `logits` is [batch, sentences]."""
+
     loss: Tensor | None = None
     logits: Tensor | None = None  # [batch, sentences]; padding has the lowest value
     word_logits: Tensor | None = None  # [batch, tokens, 2], with `word_dim`
@@ -61,7 +63,7 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         return super().without_adapter(*args, **kwargs)
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        """By default transformers would rename the weights back to the plain encoder's."""
+        """Save the model under its own weight names, not the plain encoder's."""
         super().save_pretrained(*args, **{"save_original_format": False, **kwargs})
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -77,7 +79,7 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
     def encode(
         self, input_ids: Tensor, sentence_ids: Tensor, **for_the_head: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """`sentence_vectors` and `edges`, which can be cached while the backbone is frozen."""
+        """Return `sentence_vectors` and `edges`, which can be cached if the backbone is frozen."""
         return encode_sentences(self.backbone, self.config, input_ids, sentence_ids)
 
     @can_return_tuple
@@ -93,7 +95,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         layout: Tensor | None = None,
         title_ids: Tensor | None = None,
     ) -> ExtractiveOutput:
-        """
+        """Score each sentence, and compute the loss if there are labels.
+
         Args:
             input_ids: `[batch, tokens]`, of any length, each sentence between [CLS] and [SEP].
             sentence_ids: `[batch, tokens]`, each token's sentence counted from 0. -1 pads.

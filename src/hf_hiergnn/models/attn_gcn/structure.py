@@ -15,6 +15,8 @@ _TERM_SLOTS, _COMPARED_AT_ONCE = 1024, 512
 
 
 class Structure(NamedTuple):
+    """What a document's layout says about its sentences and words."""
+
     edges: Int[Tensor, "edges 3"]  # relation, from, to
     places: Float[Tensor, "sentences features"]
     terms: Float[Tensor, "tokens features"]
@@ -26,7 +28,7 @@ def structure_of(
     layout: Int[Tensor, "sentences 4"],
     title_ids: Tensor,
 ) -> Structure:
-    """Of one document."""
+    """Compute one document's `Structure` from its tokens and its layout."""
     count = len(layout)
     kinds, kind, counts = ids.unique(return_inverse=True, return_counts=True)
     spread = _spread(kind, numbers, len(kinds))
@@ -44,12 +46,12 @@ def structure_of(
 
 
 def _spread(kind: Tensor, groups: Tensor, kinds: int) -> Tensor:
-    """In how many groups each kind of token stands."""
+    """Count the groups in which each kind of token occurs."""
     return torch.bincount((groups * kinds + kind).unique() % kinds, minlength=kinds).float()
 
 
 def _ends(groups: Tensor) -> tuple[Tensor, Tensor]:
-    """The first and the last sentence of each sentence's group."""
+    """Return the first and the last sentence of each sentence's group."""
     groups = groups.contiguous()
     return torch.searchsorted(groups, groups), torch.searchsorted(groups, groups, right=True) - 1
 

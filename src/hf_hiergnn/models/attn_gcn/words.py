@@ -39,7 +39,7 @@ class WordReader(nn.Module):
         vectors: Tensor,
         structures: list[Structure],
     ) -> tuple[Tensor, Tensor]:
-        """Nodes [batch, sentences, readout_dim], and the states of all real tokens in a row."""
+        """Return nodes [batch, sentences, readout_dim], and all real tokens' states in a row."""
         real = sentence_ids >= 0
         shown = [self._shows_positions(int(tokens)) for tokens in real.sum(1)]
         numbers = [row[kept] for row, kept in zip(sentence_ids, real, strict=True)]
@@ -74,12 +74,12 @@ class WordReader(nn.Module):
         return nn.functional.gelu(self.to_node(joined)), words
 
     def _shows_positions(self, tokens: int) -> bool:
-        """News rewards the lead. Training without positions at times keeps content decisive."""
+        """Decide whether to give positions. Training omits them at times, so that content counts."""
         hidden = self.training and bool(torch.rand(()) < self.config.position_dropout)
         return tokens <= self.config.position_limit and not hidden
 
     def predict(self, words: Tensor, sentences: Tensor, sentence_ids: Tensor) -> Tensor:
-        """[batch, tokens, 2]: logits for each token in a summary, alone and with the next."""
+        """Return [batch, tokens, 2]: logits that a summary has each token, and it with the next."""
         rows, places = (sentence_ids >= 0).nonzero(as_tuple=True)
         slots = rows * sentences.shape[1] + sentence_ids[rows, places]
         context = self.from_sentence(sentences).flatten(0, 1).index_select(0, slots)

@@ -21,7 +21,7 @@ class ZeroLinear(nn.Linear):
 
 
 def padding_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
-    """[documents, keys] -> what to add to the scores, [documents, 1, 1, keys]."""
+    """Turn a mask of [documents, keys] into a bias for the scores, [documents, 1, 1, keys]."""
     bias = torch.zeros(mask.shape, dtype=dtype, device=mask.device)
     # Half the lowest value leaves room for the scores without overflow.
     return bias.masked_fill(mask == 0, torch.finfo(dtype).min / 2)[:, None, None, :]
@@ -56,7 +56,7 @@ class SourceAttention(nn.Module):
     def forward(
         self, states: Tensor, source: Tensor, attention_mask: Tensor | None, **kwargs: Any
     ) -> tuple[Tensor, Tensor | None]:
-        """States are [documents * beams, steps, d_model], the source [documents, keys, width]."""
+        """Attend from [documents * beams, steps, d_model] to [documents, keys, width]."""
         rows, steps, _ = states.shape
         cache = pop_cache(kwargs)
         projections = source_projections(cache)
@@ -106,7 +106,7 @@ class GraphSelection(nn.Module):
         return self.attention(self.norm(states), nodes, bias, **kwargs)[0]
 
     def is_untrained(self) -> bool:
-        """It then changes nothing."""
+        """Tell whether the layer is as it was initialized, and so changes nothing."""
         starts_at_zero = [*self.attention.out_proj.parameters(), *self.parameters(recurse=False)]
         return not any(each.count_nonzero() for each in starts_at_zero)
 

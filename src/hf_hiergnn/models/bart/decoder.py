@@ -24,7 +24,7 @@ _SALIENCE_FLOOR = 0.1
 
 
 def _token_salience(encoded: GraphEncoderOutput) -> Tensor | None:
-    """[documents, tokens]: the log of how far above average each token's sentence stands."""
+    """Return [documents, tokens]: the log of each token's sentence's importance over the mean."""
     if not encoded.trees or encoded.sentence_mask is None or encoded.sentence_ids is None:
         return None
     relative = importance(encoded.trees) * encoded.sentence_mask.sum(1, keepdim=True)
@@ -33,6 +33,8 @@ def _token_salience(encoded: GraphEncoderOutput) -> Tensor | None:
 
 
 class HierGNNBartDecoderLayer(BartDecoderLayer):
+    """BART's decoder layer, with attention to the sentence graph."""
+
     def __init__(self, config: HierGNNBartConfig, layer_idx: int) -> None:
         super().__init__(config, layer_idx)
         self.encoder_attn = SourceAttention(
@@ -77,6 +79,8 @@ class HierGNNBartDecoderLayer(BartDecoderLayer):
 
 
 class HierGNNBartDecoder(CheckpointModel, BartDecoder):
+    """BART's decoder, made of `HierGNNBartDecoderLayer`s."""
+
     config: HierGNNBartConfig
 
     _can_record_outputs = {
@@ -109,7 +113,7 @@ class HierGNNBartDecoder(CheckpointModel, BartDecoder):
     def source_arguments(
         self, encoded: GraphEncoderOutput, source_mask: Tensor | None
     ) -> dict[str, Tensor | None]:
-        """What each layer takes of the source, beside its token states."""
+        """Return what each layer takes of the source, besides its token states."""
         dtype, node_mask = encoded.last_hidden_state.dtype, encoded.sentence_mask
         return {
             "nodes": encoded.nodes,

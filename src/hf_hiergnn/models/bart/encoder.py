@@ -18,6 +18,8 @@ from hf_hiergnn.models.sentence_finder import SentenceFinder
 
 
 class HierGNNBartEncoder(CheckpointModel, BartEncoder):
+    """BART's encoder, followed by the sentence graph."""
+
     config: HierGNNBartConfig
 
     def __init__(self, config: HierGNNBartConfig) -> None:

@@ -103,7 +103,7 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         self.post_init()
 
     def mark_tied_weights_as_initialized(self, loading_info: Any) -> None:
-        """bart-large-cnn stores `shared` under a tied name. Filling it first wastes start-up."""
+        """Skip initializing `shared`, which bart-large-cnn stores under a tied name."""
         super().mark_tied_weights_as_initialized(loading_info)
         unloaded = loading_info.missing_and_mismatched()
         for tied, source in self.all_tied_weights_keys.items():
@@ -133,7 +133,7 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         graph_size: int | None = None,
         **kwargs: Any,
     ) -> GraphSeq2SeqOutput:
-        """BART's `forward`, with more options.
+        """Run the model as BART's `forward` does, with more options.
 
         Args:
             sentence_ids: `[batch, tokens]`, each token's sentence counted from 0. By default the

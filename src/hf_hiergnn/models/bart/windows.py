@@ -15,7 +15,7 @@ def encode_in_windows(
     input_ids: Tensor,
     sentence_ids: Tensor,
 ) -> Tensor:
-    """A state for each token. Every window is put between <s> and </s>, as BART expects."""
+    """Encode a text of any length, a window at a time, each between <s> and </s>."""
     limit = config.max_position_embeddings
     bos = input_ids.new_tensor([config.bos_token_id])
     eos = input_ids.new_tensor(config.eos_token_id).flatten()[:1]

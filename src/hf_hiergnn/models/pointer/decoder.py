@@ -52,7 +52,7 @@ class AdditiveAttention(nn.Module):
     def forward(
         self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Keys are [documents, 1 or beams, length, width]."""
+        """Attend to keys of [documents, 1 or beams, length, width]."""
         features = keys + self.query(query).view(len(keys), -1, 1, keys.shape[-1])
         scores = self.score(features.tanh_())[..., 0].masked_fill(~mask[:, None], -torch.inf)
         weights = scores.softmax(-1)
@@ -60,6 +60,8 @@ class AdditiveAttention(nn.Module):
 
 
 class PointerDecoder(nn.Module):
+    """The recurrent decoder, which either generates a word or copies one from the source."""
+
     def __init__(self, config: HierGNNPointerConfig) -> None:
         super().__init__()
         self.config = config

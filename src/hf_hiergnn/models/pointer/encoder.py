@@ -17,6 +17,8 @@ _CNN_WINDOWS = (1, 2, 3, 4, 5, 7, 9)
 
 @dataclass
 class PointerEncoderOutput(GraphEncoderOutput):
+    """What the pointer-generator's encoder gives its decoder."""
+
     source_ids: Tensor | None = None  # [batch, tokens]
     source_mask: Tensor | None = None
     initial_state: Tensor | None = None  # [batch, hidden and cell]
@@ -73,7 +75,7 @@ class SentenceEncoder(nn.Module):
         return vectors, mask
 
     def _within_sentences(self, embedded: Tensor, sentence_ids: Tensor) -> Tensor:
-        """The n-gram features that start at each token. Zeros keep the sentences apart."""
+        """Compute the n-gram features that start at each token, with zeros between sentences."""
         batch, tokens, width = embedded.shape
         gap = max(_CNN_WINDOWS) - 1
         places = torch.arange(tokens, device=embedded.device)
@@ -88,6 +90,8 @@ class SentenceEncoder(nn.Module):
 
 
 class PointerEncoder(nn.Module):
+    """The pointer-generator's encoder, followed by the sentence graph."""
+
     main_input_name = "input_ids"
 
     def __init__(self, config: HierGNNPointerConfig) -> None:

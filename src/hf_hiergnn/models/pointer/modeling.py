@@ -53,7 +53,7 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
-        """transformers' small default suits deep residual networks, and starves this one."""
+        """Initialize as torch does. transformers' small default starves a shallow network."""
         if isinstance(module, nn.Embedding):
             init.normal_(module.weight)
         elif isinstance(module, nn.Linear | nn.Conv1d | nn.LSTM | nn.LSTMCell):
@@ -96,7 +96,10 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
         graph_size: int | None = None,
         **kwargs: Any,
     ) -> GraphSeq2SeqOutput:
-        """As `HierGNNBartForConditionalGeneration.forward`. The loss includes coverage's."""
+        """Run the model, with the arguments of `HierGNNBartForConditionalGeneration.forward`.
+
+        The loss includes the coverage loss.
+        """
         if decoder_input_ids is None:
             if labels is None:
                 refuse_missing_decoder_inputs()

@@ -39,7 +39,20 @@ class HierGNNPointerProcessor(TextProcessor):
         padding: bool = False,
         return_tensors: str | None = None,
     ) -> BatchEncoding:
-        """`input_ids`, `attention_mask` and, given `text_target`, `labels`. Tensors are padded."""
+        """Tokenize texts and, for training, their summaries.
+
+        Args:
+            text: A text or a list of them.
+            text_target: Their summaries.
+            max_length: The most tokens of a text, with `truncation`.
+            max_target_length: The most tokens of a summary.
+            truncation: Cut what is over those lengths.
+            padding: Pad to the longest. Tensors are always padded.
+            return_tensors: `"pt"` for tensors.
+
+        Returns:
+            `input_ids`, `attention_mask` and, given `text_target`, `labels`.
+        """
         sources = [text] if isinstance(text, str) else list(text)
         rows = [
             cut(self.vocabulary.encode(each).ids, max_length if truncation else None)
@@ -66,13 +79,19 @@ class HierGNNPointerProcessor(TextProcessor):
         return BatchEncoding(batch, tensor_type=return_tensors)
 
     def _labels(self, summary: str, source: str, source_ids: list[int]) -> list[int]:
-        """A word that stands only in the part cut from the source cannot be copied."""
+        """Encode a summary. A word that is only in the part cut from the source is not copied."""
         out_of_reach = set(self.vocabulary.slot_ids).difference(source_ids)
         ids = self.vocabulary.encode_summary(summary, source).ids
         return [UNKNOWN_ID if id_ in out_of_reach else id_ for id_ in ids]
 
     def decode(self, token_ids: Any, source: str = "", skip_special_tokens: bool = True) -> str:
-        """Without the `source`, copied unknown words are left out."""
+        """Turn generated ids into text.
+
+        Args:
+            token_ids: One sequence from `generate`.
+            source: The text that was summarized. Without it, copied unknown words are left out.
+            skip_special_tokens: Leave out the start, end and padding tokens.
+        """
         return self.vocabulary.decode([int(id_) for id_ in token_ids], source)
 
     def batch_decode(

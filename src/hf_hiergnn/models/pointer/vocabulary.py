@@ -18,7 +18,7 @@ _SENTENCE_START = re.compile(r"(^|[.!?] )(\w)")
 
 
 def train_tokenizer(texts: Iterable[str], words: int, copy_slots: int) -> PreTrainedTokenizerFast:
-    """The commonest lower-cased words, special tokens included, followed by the copy slots."""
+    """Build a tokenizer of the commonest lower-cased words, followed by the copy slots."""
     pad, start, end, unknown = SPECIAL_TOKENS
     backend = Tokenizer(models.WordLevel(unk_token=unknown))
     backend.normalizer = normalizers.Lowercase()
@@ -69,7 +69,7 @@ class CopyVocabulary(Vocabulary):
         return _with_slots(*self._words(summary), self._slots(*self._words(source)))
 
     def decode(self, ids: list[int], source: str) -> str:
-        """Words that the source has get its commonest spelling, capitals included."""
+        """Turn ids into text, spelling each word as the source most often does."""
         encoded, words = self._words(source)
         slotted = _with_slots(encoded, words, self._slots(encoded, words)).ids
         counts = Counter(zip(slotted, words, strict=True))
