@@ -1,9 +1,11 @@
-"""The dicts that the pipeline and `check_support` return."""
+"""The dicts that the pipeline and the evaluation return."""
 
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Final, NotRequired, TypedDict
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+ROUGE_TYPES: Final = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 
 
 class Citation(TypedDict):
@@ -79,3 +81,53 @@ class SummaryResult(TypedDict, total=False):
     query: str  # with citations
     warning: str
     error: str  # with `on_error="return"`, in place of a summary
+
+
+class Interval(TypedDict):
+    """A mean difference, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class SystemScores(TypedDict):
+    """One system's mean scores over a data set, out of 100."""
+
+    rouge1: float
+    rouge2: float
+    rougeL: float
+    rougeLsum: float
+    mean_words: float
+
+
+class Comparison(SystemScores):
+    """Another system's scores, and how ours differ from them."""
+
+    difference: dict[str, Interval]  # ours minus theirs, for each measure
+    differing_summaries: int
+
+
+class Scores(SystemScores):
+    """What `hiergnn evaluate` writes to scores.json."""
+
+    rows: int
+    comparisons: dict[str, Comparison]
+    empty_summaries: NotRequired[int]
+    analyses: NotRequired[dict[str, Any]]  # by name, each in its own form
+    settings: NotRequired[dict[str, Any]]  # options by name
+
+
+class EdgesAndRoots(TypedDict):
+    """A measure of a graph's edges and of its roots: one number, or one for each layer."""
+
+    edges: list[float] | float
+    roots: list[float] | float
+
+
+class GraphStatistics(TypedDict):
+    """What `graph_statistics` returns."""
+
+    sparsity: EdgesAndRoots  # each layer's percentage of scores cut to zero
+    within_layer: EdgesAndRoots  # the range of each layer's marginals
+    between_layers: EdgesAndRoots  # the mean Jensen-Shannon divergence of two layers' marginals

@@ -2,12 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
-_SCORES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+from hf_hiergnn.checkpoints.record import RunRecord
+from hf_hiergnn.results import ROUGE_TYPES, Scores
+
 _FILE_ENDING = re.compile(r"\.([ct]sv|(nd)?jsonl?|gz|parquet|xls[xm])$", re.IGNORECASE)
 _KINDS = {
     "hiergnn-bart": "HierGNN (Qiu and Cohen, 2022) on BART, an abstractive summarizer",
@@ -20,6 +21,8 @@ The model's code is in the `hf_hiergnn` package. Install it from its repository;
 
 ```python
 import hf_hiergnn
+from hf_hiergnn.checkpoints.record import RunRecord
+from hf_hiergnn.results import ROUGE_TYPES, Scores
 from transformers import pipeline
 
 summarize = pipeline("summarization", model={name!r})
@@ -47,16 +50,16 @@ def _dataset_id(name: str) -> str:
 def write_card(
     folder: str | Path,
     config: PreTrainedConfig,
-    record: dict[str, Any],
-    scores: dict[str, Any] | None = None,
+    record: RunRecord,
+    scores: Scores | None = None,
     name: str | None = None,
 ) -> None:
     """Write a model card from the record of `hiergnn train` and the scores of `evaluate`."""
     name = name or Path(folder).resolve().name
-    test_data = (scores or {}).get("settings", {}).get("data", "unnamed")
+    test_data = scores.get("settings", {}).get("data", "unnamed") if scores else "unnamed"
     results = [
         EvalResult("summarization", _dataset_id(test_data), test_data, kind, round(scores[kind], 2))
-        for kind in _SCORES
+        for kind in ROUGE_TYPES
         if scores
     ]
     metadata = ModelCardData(
@@ -64,7 +67,7 @@ def write_card(
         pipeline_tag="summarization",
         tags=["hf-hiergnn", config.model_type],
         base_model=record.get("base_model"),
-        datasets=[record["dataset"]] if record.get("dataset") else None,
+        datasets=[dataset] if (dataset := record.get("dataset")) else None,
         model_name=name if results else None,
         eval_results=results or None,
     )
@@ -85,7 +88,7 @@ def write_card(
     ModelCard("\n\n".join(sections) + "\n").save(Path(folder, "README.md"))
 
 
-def _training(record: dict[str, Any]) -> str:
+def _training(record: RunRecord) -> str:
     if "settings" not in record:
         return "## Training\n\nThe checkpoint holds no record of its training."
     start = (
@@ -95,13 +98,13 @@ def _training(record: dict[str, Any]) -> str:
     return f"## Training\n\nTrained from {start} on {data}."
 
 
-def _scores(scores: dict[str, Any] | None, test_data: str) -> str:
+def _scores(scores: Scores | None, test_data: str) -> str:
     if not scores:
         return "## Scores\n\nThis model has not been scored."
     systems = {"this model": scores, **scores.get("comparisons", {})}
     rows = [
         f"| {_literal(Path(name).name)} | "
-        + " | ".join(f"{values[kind]:.2f}" for kind in _SCORES)
+        + " | ".join(f"{values[kind]:.2f}" for kind in ROUGE_TYPES)
         + " |"
         for name, values in systems.items()
     ]

@@ -15,7 +15,7 @@ from hf_hiergnn.checkpoints.card import write_card
 from hf_hiergnn.checkpoints.endpoint import write_endpoint_files
 from hf_hiergnn.checkpoints.identity import model_fingerprint
 from hf_hiergnn.checkpoints.loading import load
-from hf_hiergnn.checkpoints.record import read_record
+from hf_hiergnn.checkpoints.record import RunRecord, read_record
 from hf_hiergnn.errors import describe, import_extra
 
 
@@ -43,7 +43,7 @@ def export(
         model = _merged(model, checkpoint)
     if scores is not None and scores.get("settings", {}).get("model_fingerprint") != fingerprint:
         raise ValueError(f"{scores_file} does not hold the scores of this model.")
-    record = (
+    record: RunRecord = (
         {"base_model": BUNDLES[checkpoint].backbone}
         if is_bundled(checkpoint)
         else read_record(checkpoint)

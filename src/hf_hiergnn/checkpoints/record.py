@@ -4,14 +4,24 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from transformers.utils import CONFIG_NAME
 
 RECORD_NAME, TRAINER_STATE_NAME = "training_run.json", "trainer_state.json"
 
 
-def read_record(folder: str | Path) -> dict[str, Any]:
+class RunRecord(TypedDict, total=False):
+    """What `hiergnn train` notes about a run. It is empty for a model from elsewhere."""
+
+    base_model: str | None  # on the Hub
+    dataset: str | None  # on the Hub
+    data: str  # the name of the data set or file
+    rows: int
+    settings: dict[str, Any]  # options by name, which a resumed run must repeat
+
+
+def read_record(folder: str | Path) -> RunRecord:
     """Read a run's record from its folder or, for a checkpoint, from the folder above."""
     above = [Path(folder).resolve().parent] if Path(folder).name.startswith("checkpoint-") else []
     for place in (Path(folder), *above):
@@ -20,7 +30,7 @@ def read_record(folder: str | Path) -> dict[str, Any]:
     return {}
 
 
-def write_record(folder: Path, record: dict[str, Any]) -> None:
+def write_record(folder: Path, record: RunRecord) -> None:
     """Write a run's record atomically."""
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f"_{RECORD_NAME}"

@@ -23,17 +23,20 @@ class Parser(argparse.ArgumentParser):
 
 
 def dashed(argument: str) -> str:
+    """Spell a flag with dashes, if it was typed with underscores."""
     name, equals, value = argument.partition("=")
     return name.replace("_", "-") + equals + value if name.startswith("--") else argument
 
 
 def positive(text: str) -> int:
+    """Parse an argument as a whole number above zero."""
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
     return int(text)
 
 
 def add_model_options(parser: Parser) -> None:
+    """Add the flags that choose a model, and those of the pipeline's options."""
     group = parser.add_argument_group("model")
     group.add_argument(
         "--model",
@@ -53,6 +56,7 @@ def add_model_options(parser: Parser) -> None:
 
 
 def add_reading_options(parser: Parser) -> argparse._ArgumentGroup:
+    """Add the flags that say how to read the inputs, and return their group."""
     group = parser.add_argument_group("files")
     group.add_argument("--encoding", default="utf-8")
     group.add_argument("--sheet", help="of an Excel file")
@@ -62,12 +66,14 @@ def add_reading_options(parser: Parser) -> argparse._ArgumentGroup:
 
 
 def reading_of(arguments: argparse.Namespace, **more: Any) -> Reading:
+    """Collect the parsed flags that say how to read the inputs."""
     return Reading(
         arguments.encoding, arguments.sheet, arguments.text_column, arguments.id_column, **more
     )
 
 
 def pipeline_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Collect and check the parsed flags that are options of the pipeline."""
     given = {name: value for name in DECLARED if (value := getattr(arguments, name)) is not None}
     Options.of(given)  # A bad value fails before the model loads.
     return given

@@ -66,6 +66,7 @@ def _parser() -> Parser:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
+    """Parse the arguments of `hiergnn evaluate`."""
     arguments = _parser().parse_args(argv)
     if arguments.recipe is None:
         return arguments
@@ -79,6 +80,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 
 def read_examples(arguments: argparse.Namespace) -> tuple[str, list[Row]]:
+    """Read the rows to score, and return them with the data's name."""
     if not arguments.test_file and not arguments.dataset_name:
         raise ValueError("Give --test-file or --dataset-name.")
     reading = reading_of(arguments, needs_summary=True, summary_column=arguments.summary_column)

@@ -35,7 +35,7 @@ def _parser() -> Parser:
 
 
 def _recipes(paths: list[Path]) -> dict[str, Path]:
-    """By name: the path below the recipes' common folder."""
+    """Name each recipe by its path below the recipes' common folder."""
     found = []
     for path in paths:
         if path.suffix == ".txt":

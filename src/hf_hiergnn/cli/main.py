@@ -26,6 +26,7 @@ _INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> int:
+    """Run the command that the arguments name, and return its exit status."""
     if arguments is None:
         arguments = sys.argv[1:]
         atexit.register(gc.freeze)  # Collecting transformers' objects delays the exit.

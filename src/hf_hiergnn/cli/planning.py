@@ -46,7 +46,7 @@ def _parser() -> _TrainParser:
 
 
 def plan_of(given: list[str]) -> Plan:
-    """`given` holds any recipe's options, and spells all with dashes."""
+    """Parse the arguments of `hiergnn train`, once any recipe in them is expanded."""
     chosen, _ = _parser().parse_known_args(given)
     architecture = chosen.architecture or _architecture_of(chosen.model, chosen.model_revision)
     defaults = _DEFAULTS | FAMILIES[architecture].defaults | {"architecture": architecture}
@@ -154,6 +154,7 @@ def _check(plan: Plan, asked: argparse.Namespace) -> None:
 
 
 def follow(plan: Plan) -> None:
+    """Train as the plan says."""
     if plan.arguments.disable_tqdm:
         datasets.disable_progress_bars()
     with redirect_stdout(sys.stderr):

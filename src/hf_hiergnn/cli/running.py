@@ -18,6 +18,7 @@ _BATCHES_SORTED_TOGETHER_ON_A_GPU = 8
 
 
 def open_pipeline(arguments: argparse.Namespace) -> SummarizationPipeline:
+    """Load the pipeline that the flags describe."""
     device, options = arguments.device, pipeline_options(arguments)
     if (state := launched()) and device in (None, "cuda"):
         device = str(state.device)  # Each process takes its own GPU.
@@ -37,18 +38,18 @@ def open_pipeline(arguments: argparse.Namespace) -> SummarizationPipeline:
 
 
 def group_size(pipeline: SummarizationPipeline, arguments: argparse.Namespace) -> int:
-    """Rows are written a group at a time. A GPU gains from sorting several batches by length."""
+    """Return how many rows to summarize between writes. A GPU gains from sorting more."""
     batches = 1 if pipeline.device.type == "cpu" else _BATCHES_SORTED_TOGETHER_ON_A_GPU
     return arguments.batch_size * batches * (state.num_processes if (state := launched()) else 1)
 
 
 def run_settings(pipeline: SummarizationPipeline, arguments: argparse.Namespace) -> dict[str, Any]:
-    """What decides the summaries. The device and the batch size do not."""
+    """Collect the settings that decide the summaries, which the device and batch size do not."""
     return {"model": model_fingerprint(pipeline.model), **pipeline_options(arguments)}
 
 
 def report(tally: Tally) -> int:
-    """Returns the exit status."""
+    """Print a run's counts, and return its exit status."""
     counts = {
         "summarized": tally.summarized,
         "already done": tally.reused,

@@ -25,6 +25,7 @@ from hf_hiergnn.jobs.processes import shared
 from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, open_results
 from hf_hiergnn.jobs.run import fill, with_progress
 from hf_hiergnn.readers.rows import Row
+from hf_hiergnn.results import Scores
 from hf_hiergnn.support.check import entailment_model
 
 PREDICTIONS_NAME, SCORES_NAME = "predictions.jsonl", "scores.json"
@@ -38,8 +39,8 @@ _TEXT_ANALYSES = {
 
 def evaluate(
     arguments: argparse.Namespace, data_name: str, examples: list[Row]
-) -> tuple[int, dict[str, Any] | None]:
-    """The exit status and, in the first process, the scores."""
+) -> tuple[int, Scores | None]:
+    """Summarize and score the rows. Return the exit status and, in the first process, scores."""
     folder = arguments.output_dir
     baselines = {name: baseline(name) for name in arguments.baselines}
     others = {str(path): read_predictions(path, examples) for path in arguments.compare_to}
@@ -90,7 +91,7 @@ def evaluate(
     scores |= {"empty_summaries": predictions.count(""), "analyses": analyses, "settings": settings}
     try:
         if bertscorer is not None:
-            scores |= means(bertscorer(predictions, references))
+            scores |= cast(Scores, means(bertscorer(predictions, references)))
             settings["bertscore"] = arguments.bertscore
         for name in _TEXT_ANALYSES.keys() & arguments.analyses:
             systems = {"predictions": predictions, "references": references}
@@ -105,7 +106,7 @@ def evaluate(
 
 
 def _check_extras(arguments: argparse.Namespace) -> None:
-    """A missing library or model should not surface after an hour of decoding."""
+    """Load the optional libraries and models now, so that none fails after an hour of decoding."""
     if "support" in arguments.analyses:
         entailment_model()
     if "graph" in arguments.analyses:

@@ -34,7 +34,7 @@ def _own_parser() -> Parser:
 
 
 def expanded(argv: list[str]) -> list[str]:
-    """With the recipe's options in its place, once the files that they name are found."""
+    """Replace a recipe in the arguments with its options."""
     recipe = {}
     if argv and not argv[0].startswith("-"):
         recipe, argv = read_recipe(Path(argv[0])), argv[1:]

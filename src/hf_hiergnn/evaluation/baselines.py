@@ -16,7 +16,7 @@ _DAMPING, _ITERATIONS = 0.85, 30
 
 
 def lexrank(sentences: list[str]) -> list[float]:
-    """Continuous LexRank (Erkan and Radev, 2004): PageRank over TF-IDF cosines."""
+    """Score sentences by continuous LexRank (Erkan and Radev, 2004) over TF-IDF cosines."""
     vectors, count = tfidf_vectors(sentences), len(sentences)
     degrees = np.maximum(similarity_sums(vectors, [1.0] * count), 1e-9)
     ranks = np.full(count, 1 / count)
@@ -32,7 +32,10 @@ def _body_words(text: str) -> list[str]:
 
 
 def baseline(name: str) -> Baseline:
-    """`lead`, `lexrank` or `oracle`, of 3 sentences or as in `lead-2`. `words-N` is the opening."""
+    """Return a baseline by name: `lead`, `lexrank` or `oracle`, as in `lead-2`, or `words-N`.
+
+    Without a number it takes 3 sentences. `words-N` takes the first N words.
+    """
     if opening := re.fullmatch(r"words-([1-9]\d*)", name.lower()):
         return lambda text, _: " ".join(_body_words(text)[: int(opening[1])])
     match = re.fullmatch(r"(lead|lexrank|oracle)(?:-?([1-9]\d*))?", name.lower())

@@ -30,7 +30,7 @@ def _sentences(text: str) -> list[Words]:
 
 
 def _copied_lengths(source: list[Words], summary: Words) -> Iterator[int]:
-    """Of each longest run that a source sentence also has, from left to right."""
+    """Yield the length of each longest run of words that a source sentence also has."""
     places = defaultdict(list)
     for words in source:
         for start, word in enumerate(words):
@@ -76,7 +76,7 @@ def _common_subsequence(first: Words, second: Words) -> int:
 
 
 def _summed_recall(wanted: Words, candidate: Words) -> float:
-    """ROUGE-1, 2 and L recall."""
+    """Sum the recall of ROUGE-1, ROUGE-2 and ROUGE-L."""
     unigrams = (Counter(wanted) & Counter(candidate)).total()
     bigrams = (Counter(pairwise(wanted)) & Counter(pairwise(candidate))).total()
     ordered = _common_subsequence(wanted, candidate)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Final
 
 import torch
 from torch import Tensor
@@ -11,12 +11,13 @@ from transformers import PreTrainedModel
 
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.models.vocabulary import Preprocessor, cut, vocabulary_of
+from hf_hiergnn.results import EdgesAndRoots, GraphStatistics
 
-_PARTS = ("edges", "roots")
+_PARTS: Final = ("edges", "roots")
 
 
 def _jensen_shannon(first: Tensor, second: Tensor) -> Tensor:
-    """In bits, so from 0 to 1."""
+    """Compute the Jensen-Shannon divergence in bits, from 0 to 1."""
     first, second = (each / each.sum().clamp(min=1e-12) for each in (first, second))
     entropy = [torch.special.entr(each).sum() for each in ((first + second) / 2, first, second)]
     return (entropy[0] - (entropy[1] + entropy[2]) / 2) / torch.tensor(2.0).log()
@@ -25,11 +26,13 @@ def _jensen_shannon(first: Tensor, second: Tensor) -> Tensor:
 @torch.no_grad()
 def graph_statistics(
     model: PreTrainedModel, preprocessor: Preprocessor, texts: Iterable[str]
-) -> dict[str, Any]:
-    """Means over the texts, each cut to the model's limit, for edges and for roots.
+) -> GraphStatistics:
+    """Measure a model's edges and roots, averaged over texts that are cut to its limit.
 
-    `sparsity` is each layer's percentage of scores cut to zero, `within_layer` the range of each
-    layer's marginals, and `between_layers` the mean Jensen-Shannon divergence of two layers'.
+    Args:
+        model: A HierGNN model with a tree.
+        preprocessor: Its tokenizer or processor.
+        texts: The source texts.
     """
     if not getattr(model.config, "has_tree", False):
         raise ValueError("Graph statistics need a HierGNN model with a tree.")
@@ -46,33 +49,38 @@ def graph_statistics(
         )
         pairs = [list(map(_jensen_shannon, *pair)) for pair in combinations(layers, 2)]
         divergences.append(torch.tensor(pairs or [[0.0, 0.0]]).mean(0))
-    measures = {"sparsity": sparsity, "within_layer": ranges, "between_layers": divergences}
-    return {
-        name: {
-            part: torch.stack(values).mean(0)[..., index].tolist()
-            for index, part in enumerate(_PARTS)
-        }
-        for name, values in measures.items()
-    }
+    return GraphStatistics(
+        sparsity=_mean(sparsity), within_layer=_mean(ranges), between_layers=_mean(divergences)
+    )
 
 
-def plot_graph_statistics(statistics: dict[str, Any], path: str | Path) -> None:
-    """Bars of what `graph_statistics` returned."""
+def _mean(by_text: list[Tensor]) -> EdgesAndRoots:
+    edges, roots = torch.stack(by_text).mean(0).unbind(-1)
+    return EdgesAndRoots(edges=edges.tolist(), roots=roots.tolist())
+
+
+def plot_graph_statistics(statistics: GraphStatistics, path: str | Path) -> None:
+    """Draw graph statistics as bar charts.
+
+    Args:
+        statistics: What `graph_statistics` returned.
+        path: The image file to write.
+    """
     figure = import_extra("matplotlib.figure", "plots").Figure(
         figsize=(11, 3.2), layout="constrained"
     )
-    titles = {
-        "sparsity": "Scores cut to zero (%)",
-        "within_layer": "Range of the marginals",
-        "between_layers": "Jensen-Shannon divergence (bits)",
+    panels = {
+        "Scores cut to zero (%)": statistics["sparsity"],
+        "Range of the marginals": statistics["within_layer"],
+        "Jensen-Shannon divergence (bits)": statistics["between_layers"],
     }
-    for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
+    for axes, (title, measure) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         for shift, part in zip((-0.2, 0.2), _PARTS, strict=True):
-            values = torch.tensor(statistics[name][part]).flatten().tolist()
+            values = torch.tensor(measure[part]).flatten().tolist()
             axes.bar([place + shift for place in range(len(values))], values, 0.4, label=part)
         layers = [f"layer {number + 1}" for number in range(len(values))]
         axes.set_xticks(
-            range(len(values)), ["between layers"] if name == "between_layers" else layers
+            range(len(values)), layers if isinstance(measure["edges"], list) else ["between layers"]
         )
         axes.set_title(title)
     axes.legend()

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from hf_hiergnn.evaluation.bootstrap import paired_interval
 from hf_hiergnn.evaluation.rouge import ROUGE_TYPES, RowScores, Tokenize, means, rouge_by_row
 from hf_hiergnn.readers.rows import Reading, Row
 from hf_hiergnn.readers.tables import TABLE_READERS, table_ending
+from hf_hiergnn.results import Comparison, Interval, Scores, SystemScores
 
 
 def read_predictions(path: Path, examples: Sequence[Row]) -> list[str]:
-    """The summaries of `examples`, matched by id. A row with an error counts as empty."""
+    """Read the summaries of `examples`, matched by id. A row with an error counts as empty."""
     found: dict[str, deque[str]] = defaultdict(deque)
     for row in TABLE_READERS[table_ending(path) or ".jsonl"](
         path, Reading(text_column="summary_text")
@@ -35,8 +36,9 @@ def read_predictions(path: Path, examples: Sequence[Row]) -> list[str]:
     return summaries
 
 
-def _overview(summaries: list[str], scores: RowScores) -> dict[str, Any]:
-    return means(scores) | {"mean_words": fmean(len(summary.split()) for summary in summaries)}
+def _overview(summaries: list[str], scores: RowScores) -> SystemScores:
+    words = fmean(len(summary.split()) for summary in summaries)
+    return cast(SystemScores, means(scores) | {"mean_words": words})
 
 
 def score_report(
@@ -45,23 +47,24 @@ def score_report(
     others: dict[str, list[str]],
     tokenizer: Tokenize | None = None,
     seed: int = 0,
-) -> dict[str, Any]:
-    """Each comparison's `difference` is ours minus theirs, with its interval."""
+) -> Scores:
+    """Score predictions, and compare them with others. A `difference` is ours minus theirs."""
     ours = rouge_by_row(predictions, references, tokenizer)
-    comparisons = {}
+    comparisons: dict[str, Comparison] = {}
     for name, summaries in others.items():
         theirs = rouge_by_row(summaries, references, tokenizer)
-        comparisons[name] = _overview(summaries, theirs) | {
+        comparisons[name] = {
+            **_overview(summaries, theirs),
             "difference": {kind: paired_interval(ours[kind], theirs[kind], seed) for kind in ours},
             "differing_summaries": sum(
                 one.split() != other.split()
                 for one, other in zip(predictions, summaries, strict=True)
             ),
         }
-    return _overview(predictions, ours) | {"rows": len(references), "comparisons": comparisons}
+    return {**_overview(predictions, ours), "rows": len(references), "comparisons": comparisons}
 
 
-def _with_interval(difference: dict[str, float]) -> str:
+def _with_interval(difference: Interval) -> str:
     return "{mean:+.2f} [{low:+.2f}, {high:+.2f}]".format(**difference)
 
 
@@ -69,16 +72,15 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def score_table(scores: dict[str, Any]) -> str:
-    """What `score_report` returned, as Markdown."""
-    rows = [
-        [
-            name,
-            *(f"{system[kind]:.2f}" for kind in ROUGE_TYPES),
-            f"{system['mean_words']:.0f}",
-            _with_interval(system["difference"]["rouge1"]) if "difference" in system else "",
-        ]
-        for name, system in {"predictions": scores, **scores["comparisons"]}.items()
+def score_table(scores: Scores) -> str:
+    """Format what `score_report` returned as Markdown."""
+
+    def cells(system: SystemScores) -> list[str]:
+        return [*(f"{system[kind]:.2f}" for kind in ROUGE_TYPES), f"{system['mean_words']:.0f}"]
+
+    rows = [["predictions", *cells(scores), ""]] + [
+        [name, *cells(other), _with_interval(other["difference"]["rouge1"])]
+        for name, other in scores["comparisons"].items()
     ]
     return _table(
         [f"{scores['rows']} rows", *ROUGE_TYPES, "words", "rouge1 gain over it [95%]"], rows
@@ -86,7 +88,7 @@ def score_table(scores: dict[str, Any]) -> str:
 
 
 def comparison_table(runs: dict[str, list[RowScores]]) -> str:
-    """Each system's mean and standard deviation over its seeds, and its gain over the first.
+    """Tabulate each system's mean and deviation over its seeds, and its gain over the first.
 
     The interval resamples documents, whose scores are first averaged over the seeds.
     """

@@ -20,9 +20,9 @@ from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.document.words import rouge_words
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.models.vocabulary import Preprocessor
+from hf_hiergnn.results import ROUGE_TYPES
 from hf_hiergnn.selection.sets import choose
 
-ROUGE_TYPES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 ComputeMetrics = Callable[[EvalPrediction], dict[str, float]]
 Tokenize = Callable[[str], list[str]]
 RowScores = dict[str, NDArray[np.float64]]
@@ -64,6 +64,7 @@ def rouge_by_row(
 
 
 def means(scores: RowScores) -> dict[str, float]:
+    """Average each measure over the rows."""
     return {name: float(values.mean()) for name, values in scores.items()}
 
 
@@ -92,7 +93,7 @@ class Rouge(evaluate.Metric):
         tokenizer: Tokenize | None = None,
         use_stemmer: bool = True,
     ) -> dict[str, float]:
-        """The mean F1s, out of 100."""
+        """Return the mean F1 of each measure, out of 100."""
         return means(rouge_by_row(list(predictions), list(references), tokenizer, use_stemmer))
 
 
@@ -102,7 +103,7 @@ def extractive_rouge(
     prediction: EvalPrediction,
     **options: Any,
 ) -> dict[str, float]:
-    """Of each row's three best sentences. Without `references`, against the labelled ones."""
+    """Score each row's three best sentences, against its reference or its labelled sentences."""
     logits, labels = (
         each[0] if isinstance(each, tuple) else each
         for each in (prediction.predictions, prediction.label_ids)
@@ -122,7 +123,7 @@ def rouge_metrics(
     references: Sequence[str] | None = None,
     **options: Any,
 ) -> ComputeMetrics:
-    """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate`, or for AttnGCN.
+    """Make a `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate`, or for AttnGCN.
 
     Args:
         tokenizer: The model's tokenizer or processor.

@@ -7,7 +7,7 @@ from hf_hiergnn.support.check import check_support
 
 
 def support_statistics(texts: Sequence[str], summaries: Sequence[str]) -> dict[str, float]:
-    """Percentages of the sentences."""
+    """Check summaries against their texts, and return percentages of their sentences."""
     checks = [each for pair in zip(texts, summaries, strict=True) for each in check_support(*pair)]
     return {
         "supported": 100 * fmean([each["supported"] for each in checks] or [0]),

@@ -10,7 +10,7 @@ Vector = dict[str, float]
 
 
 def tfidf_vectors(sentences: Sequence[str]) -> list[Vector]:
-    """Each has length 1, or is empty."""
+    """Return each sentence's TF-IDF vector, of length 1 or else empty."""
     counts = [Counter(unicode_words(sentence)) for sentence in sentences]
     spread = Counter(word for count in counts for word in count)
     rarity = {
@@ -25,7 +25,7 @@ def tfidf_vectors(sentences: Sequence[str]) -> list[Vector]:
 
 
 def similarity_sums(vectors: Sequence[Vector], weights: Sequence[float]) -> list[float]:
-    """The matrix of cosines times `weights`, in linear time."""
+    """Multiply the matrix of cosines by `weights`, in linear time."""
     total: Vector = {}
     for vector, weight in zip(vectors, weights, strict=True):
         for word, value in vector.items():

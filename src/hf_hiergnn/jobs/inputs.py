@@ -44,10 +44,12 @@ def _check_inputs(inputs: list[str], reading: Reading) -> None:
 
 
 def is_one_text(inputs: list[str]) -> bool:
+    """Tell whether the inputs are a single document, and not a table or a folder."""
     return len(inputs) == 1 and not os.path.isdir(inputs[0]) and not table_ending(Path(inputs[0]))
 
 
 def read_one_text(name: str, reading: Reading) -> Row:
+    """Read a single document, or standard input for `-`."""
     [document] = read_documents([name], reading)
     if document.error is not None:
         raise ValueError(f"{name}: {document.error}")

@@ -33,6 +33,7 @@ class Ticket(NamedTuple):
 
 
 def journal_of(output: Path) -> Path:
+    """Return the path of an output file's journal."""
     return output.with_name(f".{output.name}.journal")
 
 
@@ -41,11 +42,13 @@ def _hash(*parts: Any) -> bytes:
 
 
 class Journal:
+    """The database of a run's finished rows, from which its output is written and resumed."""
+
     def __init__(self, path: Path) -> None:
         self.database = sqlite3.connect(path, timeout=0)
 
     def open(self) -> int:
-        """Returns its version. The lock lasts until the process ends, however it ends."""
+        """Lock the journal until the process ends, and return its version."""
         self.database.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
         version = self._one("PRAGMA user_version") or JOURNAL_VERSION
         if version <= JOURNAL_VERSION:
@@ -94,8 +97,8 @@ class Journal:
     def has(self, ticket: Ticket) -> bool:
         return bool(self._one("SELECT 1 FROM rows WHERE key = ? AND digest = ?", *ticket))
 
-    def deaths(self, ticket: Ticket) -> int:
-        """How many runs ended while they worked on this document."""
+    def crashes(self, ticket: Ticket) -> int:
+        """Count the runs that were killed or crashed while they worked on this document."""
         return self._one("SELECT count FROM attempts WHERE digest = ?", ticket.digest) or 0
 
     def attempt(self, tickets: list[Ticket], change: int = 1) -> None:
@@ -116,9 +119,10 @@ class Journal:
         return json.loads(stored)
 
     def put_in_order(self, whole_tables: set[str]) -> int:
-        """The current rows go last, in input order. Returns the number of the others.
+        """Move this run's rows to the end, in input order, and return the number of others.
 
-        Those of changed documents go, and so do those that one of `whole_tables` no longer has.
+        Rows of changed documents are deleted, as are those that one of `whole_tables` no longer
+        has.
         """
         top, execute = self._one("SELECT coalesce(max(place), 0) FROM rows"), self.database.execute
         stale = "DELETE FROM rows WHERE place <= ? AND key IN (SELECT key FROM"

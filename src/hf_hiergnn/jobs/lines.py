@@ -14,7 +14,7 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def plain_values(value: Any) -> Any:
-    """JSON has no NaN and no bytes."""
+    """Replace the values that JSON cannot hold, such as NaN and bytes."""
     if isinstance(value, dict):
         return {name: plain_values(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
@@ -25,12 +25,13 @@ def plain_values(value: Any) -> Any:
 
 
 def json_line(row: ResultRow) -> bytes:
+    """Encode a row as one line of JSON."""
     line = json.dumps(row, ensure_ascii=False, default=str) + "\n"
     return line.encode(errors="backslashreplace")
 
 
 def csv_line(cells: list[Any], guards_numbers: bool) -> bytes:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """Encode cells as a line of CSV, with an apostrophe before any that looks like a formula."""
 
     def written(cell: Any) -> Any:
         if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def launched() -> "PartialState | None":
-    """None for a lone process, which can then check its inputs before it imports torch."""
+    """Return Accelerate's state under a launcher. A lone process gets None, without torch."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return None
     import torch.distributed.nn  # If imported later, it keeps the group alive past its destruction.
@@ -29,12 +29,16 @@ def launched() -> "PartialState | None":
 
 
 def is_first_process() -> bool:
+    """Tell whether this is the process that reads the inputs and writes the output."""
     return (state := launched()) is None or state.is_main_process
 
 
 @contextmanager
 def shared(work: Work) -> Iterator[Work | None]:
-    """Gives the first process a `work` that all do together. The others get None, at the end."""
+    """Spread `work` over all processes.
+
+    The first gets a function to call. The others serve it until it is done, and then get None.
+    """
     if (state := launched()) is None:
         yield work
         return

@@ -24,10 +24,12 @@ RESULT_COLUMNS = ["id", "summary_text", "error"]
 
 
 def is_output(path: Path) -> bool:
+    """Tell whether a file is the output of an earlier run."""
     return journal_of(path).exists()
 
 
 def check_output(path: Path) -> None:
+    """Raise if results cannot be written to this path."""
     if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv", ".gz"):
         raise ValueError(f"Results cannot be written as {path.suffix}. Name a .jsonl or .csv file.")
     if path.is_dir():
@@ -40,7 +42,7 @@ def check_output(path: Path) -> None:
 def open_results(
     path: Path, columns: list[str], settings: dict[str, Any]
 ) -> Iterator["ResultFile"]:
-    """JSON Lines, or CSV with the given `columns` if the name ends in .csv."""
+    """Open an output to write or resume: JSON Lines, or CSV if its name ends in .csv."""
     check_output(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     place, journal = journal_of(path), None
@@ -83,6 +85,8 @@ def _trouble(path: Path, error: sqlite3.Error | None = None) -> str:
 
 
 class ResultFile:
+    """An output file, kept in step with its journal."""
+
     def __init__(
         self, path: Path, journal: Journal, columns: list[str], settings: dict[str, Any]
     ) -> None:
@@ -136,7 +140,7 @@ class ResultFile:
 
     @contextmanager
     def _rewritten(self) -> Iterator[None]:
-        """An empty file is a prefix of the journal both before and after it changes."""
+        """Empty the file while the journal changes, so that a crash leaves the two consistent."""
         with self.path.open("wb") as file:
             try:
                 yield
@@ -144,7 +148,7 @@ class ResultFile:
                 file.writelines(self._lines())
 
     def register(self, document: Row) -> tuple[Ticket, Row]:
-        """Where another file's row has its id, its own gets its file's name."""
+        """Note an input row. If another file's row has its id, add its file's name to the id."""
         origin = self._origin(document)
         if origin is not None and (document.in_table or origin in self._tables):
             self._tables[origin] = document.in_table
@@ -168,7 +172,7 @@ class ResultFile:
             return str(document.origin.resolve())
 
     def add(self, finished: list[tuple[Ticket, ResultRow, str | None]]) -> None:
-        """Each row comes with its warning."""
+        """Write finished rows, each with its warning."""
         stored = []
         with self.journal.database:
             for ticket, row, warning in finished:
@@ -184,7 +188,7 @@ class ResultFile:
             file.writelines(map(self._line, stored))
 
     def finish(self) -> int:
-        """Returns the number of rows that are kept from other inputs."""
+        """Put the output in order, and return the number of rows kept from other inputs."""
         with self._rewritten():
             return self.journal.put_in_order(
                 {name for name, whole in self._tables.items() if whole}

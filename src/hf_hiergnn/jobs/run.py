@@ -12,7 +12,7 @@ from hf_hiergnn.jobs.lines import ResultRow, plain_values
 from hf_hiergnn.jobs.results import ResultFile
 from hf_hiergnn.readers.rows import Row
 
-_DEATHS_BEFORE_GIVING_UP = 3
+_CRASHES_BEFORE_GIVING_UP = 3
 
 Work = Callable[[list[str]], list[ResultRow]]
 Item = TypeVar("Item")
@@ -20,6 +20,8 @@ Item = TypeVar("Item")
 
 @dataclass
 class Tally:
+    """Counts of what happened to a run's rows."""
+
     summarized: int = 0
     reused: int = 0
     failed: int = 0
@@ -55,12 +57,14 @@ def _in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 def with_progress(documents: Iterable[Row], total: int | None = None) -> Iterable[Row]:
+    """Show a progress bar while the rows are consumed."""
     return tqdm(documents, total=total, unit=" documents", disable=None, delay=1, smoothing=0.05)
 
 
 def stream_rows(
     documents: Iterable[Row], work: Work, group_size: int, tally: Tally
 ) -> Iterator[ResultRow]:
+    """Summarize rows a group at a time, and yield their results in order."""
     for group in _in_groups(documents, group_size):
         rows = _rows(group, work)
         tally.count(rows)
@@ -80,7 +84,7 @@ def fill(output: ResultFile, documents: Iterable[Row], work: Work, group_size: i
             ticket, document = output.register(document)
             if journal.has(ticket):
                 tally.reused += 1
-            elif journal.deaths(ticket):
+            elif journal.crashes(ticket):
                 suspects.append((ticket, document))
             else:
                 yield ticket, document
@@ -99,9 +103,9 @@ def fill(output: ResultFile, documents: Iterable[Row], work: Work, group_size: i
     for group in _in_groups(pending(), group_size):
         complete(group)
     # A run died over these. They go last and alone, in case one of them killed it.
-    for ticket, document in sorted(suspects, key=lambda each: journal.deaths(each[0])):
-        if (deaths := journal.deaths(ticket)) >= _DEATHS_BEFORE_GIVING_UP:
-            error = f"{deaths} runs ended while they worked on this document."
+    for ticket, document in sorted(suspects, key=lambda each: journal.crashes(each[0])):
+        if (crashes := journal.crashes(ticket)) >= _CRASHES_BEFORE_GIVING_UP:
+            error = f"{crashes} runs ended while they worked on this document."
             document = Row(document.id, kept=document.kept, error=error)
         complete([(ticket, document)])
     tally.from_other_inputs = output.finish()

@@ -26,7 +26,7 @@ class Examples:
         return ", ".join(Path(file).name for file in self.files) or str(self.dataset)
 
     def __iter__(self) -> Iterator[Row]:
-        """A broken row stops the run, since scores and weights would silently depend on it."""
+        """Yield the rows. A broken one raises, since scores and weights would depend on it."""
         for source in self.files or (str(self.dataset),):
             try:
                 for row in self._rows(source):
@@ -47,7 +47,7 @@ class Examples:
         return datasets.load_dataset(self.dataset, self.dataset_config, split=self.split)
 
     def fingerprint(self) -> str:
-        """Follows the contents, wherever the files lie."""
+        """Hash the data's contents, wherever its files lie."""
         digest = hashlib.sha256(repr(self.reading).encode())
         if not self.files:
             digest.update(self._hub_split()._fingerprint.encode())

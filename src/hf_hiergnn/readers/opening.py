@@ -17,6 +17,7 @@ MAX_ROW_CHARACTERS = 20_000_000
 
 
 def check_size(path: Path) -> None:
+    """Raise if a file is over the size limit."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"The file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
 
@@ -36,6 +37,7 @@ def check_office_file(path: Path) -> None:
 
 
 def codec(encoding: str) -> str:
+    """Return the name of the codec that reads an encoding."""
     try:
         name = codecs.lookup(encoding).name
     except LookupError:
@@ -45,6 +47,7 @@ def codec(encoding: str) -> str:
 
 @contextmanager
 def open_text(source: Path | IO[bytes], encoding: str, errors: str = "strict") -> Iterator[IO[str]]:
+    """Open a file or a stream as text."""
     binary: Any = source
     if isinstance(source, Path):
         binary = (gzip.open if source.suffix.lower() == ".gz" else open)(source, "rb")
@@ -67,6 +70,7 @@ def _refuse_binary(text: str) -> str:
 
 
 def read_text(source: Path | IO[bytes], encoding: str) -> str:
+    """Read all of a file or a stream as text."""
     if isinstance(source, Path):
         check_size(source)
     with open_text(source, encoding) as file:
@@ -77,7 +81,7 @@ def read_text(source: Path | IO[bytes], encoding: str) -> str:
 
 
 def read_lines(path: Path, encoding: str, longest: int = MAX_ROW_CHARACTERS) -> Iterator[str]:
-    """A bad byte stays in its line, for `fault_in` to find."""
+    """Yield a file's lines. A bad byte stays in its line, for `fault_in` to find."""
     with open_text(path, encoding, "surrogateescape") as file:
         for number, line in enumerate(iter(lambda: file.readline(longest + 1), "")):
             if len(line) > longest:
@@ -86,6 +90,7 @@ def read_lines(path: Path, encoding: str, longest: int = MAX_ROW_CHARACTERS) -> 
 
 
 def fault_in(line: str, encoding: str) -> str | None:
+    """Describe what is wrong with a line from `read_lines`, or return None."""
     if re.search("[\0\udc80-\udcff]", line):
         return f"is not {encoding} text. It is binary, or needs --encoding, such as cp1252."
     return None

@@ -24,6 +24,8 @@ def _json(content: object, status: int = 200, headers: Mapping[str, str] | None 
 
 
 def build_app(batcher: Batcher, token: str | None) -> FastAPI:
+    """Build the web application. If there is a `token`, summarizing needs it."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         worker = asyncio.create_task(batcher.run())
@@ -43,7 +45,7 @@ def build_app(batcher: Batcher, token: str | None) -> FastAPI:
 
     @app.post("/", openapi_extra={"requestBody": body})
     async def summarize(request: Request) -> Response:
-        """One result for each text, as the pipeline gives it."""
+        """Summarize each text, and return the pipeline's results."""
         if token and not hmac.compare_digest(_bearer(request), token.encode()):
             raise HTTPException(
                 401, "A bearer token is missing or wrong.", {"WWW-Authenticate": "Bearer"}

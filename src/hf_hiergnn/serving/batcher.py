@@ -13,6 +13,8 @@ _SECONDS_TO_GATHER = 0.02
 
 
 class QueueFull(Exception):
+    """The server has no room for a request's texts."""
+
     pass
 
 
@@ -29,6 +31,8 @@ class _Job(NamedTuple):
 
 
 class Batcher:
+    """Queues texts from many requests, and runs those with equal options together."""
+
     def __init__(
         self,
         load: Callable[[], Callable[..., list[SummaryResult]]],
@@ -68,7 +72,7 @@ class Batcher:
                 await self._answer(batch)
 
     def _next_batch(self) -> list[_Job]:
-        """The oldest text always goes."""
+        """Take the next batch from the queue. It always includes the oldest text."""
         batch, rest = list[_Job](), list[_Job]()
         for job in (each for each in self._jobs if not each.answer.cancelled()):
             fits = not batch or (len(batch) < self._batch_size and job.options == batch[0].options)

@@ -9,6 +9,8 @@ from hf_hiergnn.summarize.pipeline import SummarizationPipeline
 
 
 class EndpointHandler:
+    """The handler that Hugging Face Inference Endpoints call for an exported model."""
+
     def __init__(self, path: str = "") -> None:
         self._summarize = SummarizationPipeline(load(path or "."), batch_size=8)
 

@@ -14,7 +14,7 @@ _TRUNCATIONS = {"do_not_truncate": False} | dict.fromkeys(
 
 
 def read_request(body: object) -> tuple[list[str], dict[str, Any]]:
-    """The texts and the pipeline's options. Anything else is a ValueError that names its cause."""
+    """Return a request's texts and options, or raise a `ValueError` that names the fault."""
     if not isinstance(body, dict) or "inputs" not in body:
         raise ValueError('The body must be a JSON object, such as {"inputs": "A text."}.')
     inputs = body["inputs"] if isinstance(body["inputs"], list) else [body["inputs"]]
@@ -52,7 +52,7 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def request_schema() -> dict[str, Any]:
-    """For the OpenAPI page."""
+    """Describe a request as JSON Schema, for the OpenAPI page."""
     parameters = {}
     for name, (kind, text, least, most, choices, *_) in _PARAMETERS.items():
         bounds = {

@@ -17,6 +17,8 @@ from hf_hiergnn.training.generative import GenerativeFamily
 
 
 class BartFamily(GenerativeFamily):
+    """Trains HierGNN on BART."""
+
     model_class = HierGNNBartForConditionalGeneration
     model_types = ("hiergnn-bart", "bart")
     defaults = {

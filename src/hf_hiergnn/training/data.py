@@ -33,6 +33,8 @@ logger = logging.getLogger(__name__)
 
 
 class Rows(NamedTuple):
+    """A data set's usable rows."""
+
     data: datasets.Dataset
     identity: str  # of the files and the options that chose them; runs' records store it
 
@@ -43,7 +45,7 @@ def _key(*parts: object) -> str:
 
 
 def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> Rows:
-    """The rows that have a text and a summary. The others are counted."""
+    """Load the rows that have a text and a summary, and count the others."""
 
     def rows() -> Iterator[Row]:
         for each in islice(examples, most):
@@ -99,6 +101,7 @@ def _on_one_thread(function: Callable[[Row], Row], row: Row) -> Row:
 
 
 def side_by_side(*parts: datasets.Dataset) -> datasets.Dataset:
+    """Join data sets of the same rows, column by column."""
     return datasets.concatenate_datasets(list(parts), axis=1)
 
 
@@ -108,4 +111,5 @@ def to_bytes(values: Tensor, dtype: torch.dtype) -> bytes:
 
 
 def from_bytes(data: bytes, dtype: type[np.generic], width: int) -> Tensor:
+    """Read a cached tensor back from its bytes."""
     return torch.from_numpy(np.frombuffer(data, dtype).reshape(-1, width).copy())

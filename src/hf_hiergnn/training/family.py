@@ -74,14 +74,14 @@ class Family(ABC):
         return None
 
     def backbone_fingerprint(self) -> list[Any]:
-        """What cached encodings depend on, besides their inputs."""
+        """List what cached encodings depend on, besides their inputs."""
         named = self.model.named_parameters()
         weights = [weight for name, weight in named if self.model.is_backbone_weight(name)]
         return [weights_fingerprint(weights), self.options.cache_precision]
 
 
 def _freeze_backbone(model: PreTrainedModel) -> None:
-    """Its dropout goes too, so that cached and fresh encodings agree. The config keeps its own."""
+    """Freeze the backbone and turn off its dropout, so that cached and fresh encodings agree."""
     for name, parameter in model.named_parameters():
         parameter.requires_grad = not model.is_backbone_weight(name)
     if not any(parameter.requires_grad for parameter in model.parameters()):

@@ -27,6 +27,8 @@ _WINDOWS_OF_A_TREE = 4
 
 
 class GenerativeFamily(Family):
+    """What the encoder-decoder families share in training."""
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return vocabulary_of(self.preprocessor)

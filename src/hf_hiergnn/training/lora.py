@@ -10,6 +10,7 @@ from hf_hiergnn.errors import import_extra
 
 
 def with_lora(model: PreTrainedModel, rank: int) -> nn.Module:
+    """Wrap a model in LoRA adapters of this rank. Its graph is trained in full."""
     peft = import_extra("peft", "lora")
     if os.path.isdir(model.name_or_path):  # The adapter names its base, to be found from anywhere.
         model.name_or_path = os.path.abspath(model.name_or_path)
@@ -23,7 +24,7 @@ def with_lora(model: PreTrainedModel, rank: int) -> nn.Module:
 
 
 def _own_modules(model: PreTrainedModel) -> Iterator[str]:
-    """The outermost that PEFT can wrap, which a list or a dict of modules is not."""
+    """Yield the outermost of our modules that PEFT can wrap, which a list or dict is not."""
     is_backbone_weight, outer = getattr(model, "is_backbone_weight", lambda _: True), " "
     for name, module in model.named_modules():
         can_wrap = not isinstance(module, nn.ModuleDict | nn.ModuleList) and any(

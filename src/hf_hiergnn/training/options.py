@@ -12,12 +12,14 @@ def _option(default: Any, text: str, *aliases: str) -> Any:
 
 
 def _switch(text: str) -> Any:
-    """Its default depends on the architecture. Named with no value, it is on."""
+    """Declare an on/off option whose default depends on the architecture."""
     return field(default=None, metadata={"help": text, "nargs": "?", "const": True})
 
 
 @dataclass
 class TrainOptions:
+    """The options of `hiergnn train`, besides the trainer's own."""
+
     architecture: str = field(
         default="bart",
         init=False,

@@ -16,6 +16,8 @@ from hf_hiergnn.training.losses.step import Loss
 
 
 class PointerFamily(GenerativeFamily):
+    """Trains HierGNN on the pointer-generator."""
+
     model_class = HierGNNPointerForConditionalGeneration
     model_types = ("hiergnn-pointer",)
     defaults = {

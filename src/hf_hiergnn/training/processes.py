@@ -12,7 +12,7 @@ _LONGEST_PREPARATION = timedelta(days=7)
 
 @contextmanager
 def first_process_first(arguments: TrainingArguments) -> Iterator[None]:
-    """The others then find its cache. Training's own group keeps its shorter timeout."""
+    """Let the first process run a block before the others, which then find its cache."""
     if arguments.world_size == 1:
         yield
         return

@@ -8,7 +8,7 @@ import yaml
 
 
 def read_recipe(path: Path, _within: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """`extends` names recipes, relative to this one, whose values it starts from."""
+    """Read a recipe, over the values of those that it names in `extends`."""
     if path.resolve() in _within:
         raise ValueError(f"The recipe {path} extends itself.")
     try:
@@ -29,7 +29,7 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_arguments(options: dict[str, Any]) -> list[str]:
-    """The same options as a command line, so that one parser checks both. A null is left out."""
+    """Turn a recipe's options into flags, so that one parser checks both. Nulls are left out."""
     arguments = []
     for name, value in options.items():
         if isinstance(value, list):

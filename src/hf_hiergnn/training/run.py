@@ -15,6 +15,7 @@ from transformers.utils import ADAPTER_CONFIG_NAME, SAFE_WEIGHTS_NAME
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES
 from hf_hiergnn.checkpoints.export import refuse_public_repo
 from hf_hiergnn.checkpoints.record import (
+    RunRecord,
     forget_run,
     last_whole_checkpoint,
     read_record,
@@ -58,6 +59,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Plan:
+    """Everything that a training run was asked to do."""
+
     options: TrainOptions
     arguments: Seq2SeqTrainingArguments
     overrides: dict[str, Any]  # of the model's config
@@ -65,6 +68,7 @@ class Plan:
 
 
 def train(plan: Plan) -> None:
+    """Train a model, or resume its run, and save it."""
     options, arguments, folder = plan.options, plan.arguments, Path(plan.arguments.output_dir)
     _fix_global_batch(arguments, options.global_batch_size)
     sources = _sources(options, arguments)
@@ -128,7 +132,7 @@ def _sources(options: TrainOptions, arguments: Seq2SeqTrainingArguments) -> dict
     return sources
 
 
-def _fit(trainer: GraphTrainer, record: dict[str, Any]) -> None:
+def _fit(trainer: GraphTrainer, record: RunRecord) -> None:
     arguments, folder = trainer.args, Path(trainer.args.output_dir)
     if arguments.should_save:
         write_record(folder, record)
@@ -188,8 +192,8 @@ def _set_decoding(model: PreTrainedModel, decoding: dict[str, Any]) -> None:
         model.generation_config.validate(strict=True)
 
 
-def _record(plan: Plan, data_name: str, rows: int, data_fingerprint: str) -> dict[str, Any]:
-    """It goes into the model's card, so it holds no local paths."""
+def _record(plan: Plan, data_name: str, rows: int, data_fingerprint: str) -> RunRecord:
+    """Describe a run for its model's card, without local paths."""
     options = plan.options
     local = options.model is not None and os.path.isdir(options.model)
     base = None if local else BUNDLES.get(options.model or "", (options.model,))[0]
@@ -200,7 +204,7 @@ def _record(plan: Plan, data_name: str, rows: int, data_fingerprint: str) -> dic
         "model configuration": plan.overrides,
         "training data": data_fingerprint,
     }
-    record = {
+    record: RunRecord = {
         "base_model": base,
         "dataset": None if options.train_file or os.path.exists(data_name) else data_name,
         "data": Path(data_name).name,

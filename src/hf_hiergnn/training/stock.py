@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 
 class StockFamily(GenerativeFamily):
+    """Trains a stock encoder-decoder, with no graph."""
+
     model_class = AutoModelForSeq2SeqLM
     model_types = ()
     defaults = {"per_device_train_batch_size": 2}

@@ -17,6 +17,8 @@ _ADAGRAD_ACCUMULATOR = 0.1  # See et al., 2017
 
 
 class GraphTrainer(Seq2SeqTrainer):
+    """`Seq2SeqTrainer` with the graph's extra losses and its own learning rate."""
+
     def __init__(
         self, *args: Any, options: TrainOptions, losses: list[Loss], **kwargs: Any
     ) -> None:
@@ -89,7 +91,7 @@ class GraphTrainer(Seq2SeqTrainer):
         return (loss, outputs) if return_outputs else loss
 
     def _graph_alone(self, inputs: dict[str, Tensor]) -> dict[str, Tensor | None]:
-        """On cached encodings this costs far less than a step through the decoder."""
+        """Run only the graph, which on cached encodings is far cheaper than the decoder."""
         tokens, encoder = BaseModelOutput(*inputs["encoder_outputs"]), self.model.get_encoder()
         return graph_fields(
             encoder.add_graph(
@@ -109,7 +111,10 @@ class GraphTrainer(Seq2SeqTrainer):
         return super().evaluation_loop(*args, **kwargs)
 
     def _save_rng_state(self, output_dir: str) -> None:
-        """The trainer's state, saved next, then proves that every process has saved its part."""
+        """Save this process's random state, and wait for the others.
+
+        The trainer's state, saved next, then proves that every process has saved its part.
+        """
         super()._save_rng_state(output_dir)
         self.accelerator.wait_for_everyone()
 

@@ -74,7 +74,7 @@ class WordReader(nn.Module):
         return nn.functional.gelu(self.to_node(joined)), words
 
     def _shows_positions(self, tokens: int) -> bool:
-        """Decide whether to give positions. Training omits them at times, so that content counts."""
+        """Decide whether to give positions. Training omits some, so that content counts."""
         hidden = self.training and bool(torch.rand(()) < self.config.position_dropout)
         return tokens <= self.config.position_limit and not hidden
 

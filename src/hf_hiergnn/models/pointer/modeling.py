@@ -53,7 +53,7 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
-        """Initialize as torch does. transformers' small default starves a shallow network."""
+        """Use Xavier initialization. transformers' small default starves a shallow network."""
         if isinstance(module, nn.Embedding):
             init.normal_(module.weight)
         elif isinstance(module, nn.Linear | nn.Conv1d | nn.LSTM | nn.LSTMCell):

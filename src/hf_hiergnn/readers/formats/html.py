@@ -17,6 +17,7 @@ _PROSE_WORDS = 12
 
 
 def read_html(path: Path, encoding: str) -> parts.Content:
+    """Read the main content of a web page."""
     trafilatura = import_extra("trafilatura")
     data = path.read_bytes()
     # A page declares its own encoding. --encoding serves one that is wrong about it.

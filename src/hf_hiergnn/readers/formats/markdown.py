@@ -16,6 +16,7 @@ _BREAKING_TAG = re.compile(r"</?(br|p|div|li|tr|td|th|h\d)\b", re.IGNORECASE)
 
 
 def read_markdown(path: Path, encoding: str) -> parts.Content:
+    """Read a Markdown file, with its structure and without its inline markup."""
     parser = import_extra("markdown_it").MarkdownIt("commonmark", {"maxNesting": 100})
     tokens = parser.enable("table").parse(_without_front_matter(read_text(path, encoding)))
     tree = import_extra("markdown_it.tree").SyntaxTreeNode(tokens)

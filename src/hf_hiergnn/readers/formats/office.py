@@ -15,6 +15,7 @@ _PARTS_WITH_TEXT = re.compile(r"word/document\d*\.xml|ppt/(slides/slide|diagrams
 
 
 def read_office(path: Path, encoding: str) -> parts.Content:
+    """Read a word processor's document."""
     anydoc = import_extra("anydoc")
     if zipped := path.suffix.lower() in _ZIPPED:
         check_office_file(path)

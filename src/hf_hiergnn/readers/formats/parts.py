@@ -55,19 +55,23 @@ def turn(speaker: str, text: str) -> Part:
 
 
 def heading(text: str, level: int) -> Part:
+    """Make a heading of this level."""
     line = _one_line(text)
     return _with_role(line and f"{'#' * min(level, 6)} {line}", Role.HEADING)
 
 
 def item(text: str, marker: str = "-") -> Part:
+    """Make an item of a list."""
     return Part((line := _one_line(text)) and f"{marker} {line}")
 
 
 def footnote(mark: str, text: str) -> Part:
+    """Make a footnote."""
     return _with_role(item(text, f"[^{mark}]:").markdown, Role.FOOTNOTE)
 
 
 def code(text: str) -> Part:
+    """Make a block of code."""
     kept = [line for line in text.splitlines() if line.strip() and not line.startswith("```")]
     return _with_role("\n".join(["```", *kept, "```"]) if kept else "", Role.CODE)
 
@@ -87,6 +91,7 @@ def table_rows(rows: Iterable[Iterable[str]]) -> Part:
 
 
 def page_breaks(count: int) -> Part:
+    """Make `count` page breaks."""
     return Part(PAGE_BREAK * count)
 
 

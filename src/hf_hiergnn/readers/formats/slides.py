@@ -13,6 +13,7 @@ _FURNITURE = ("DATE", "FOOTER", "HEADER", "SLIDE_NUMBER")
 
 
 def read_slides(path: Path, encoding: str) -> parts.Content:
+    """Read a presentation, with each slide as a page."""
     pptx = import_extra("pptx")
     check_office_file(path)
     found: list[parts.Part] = []

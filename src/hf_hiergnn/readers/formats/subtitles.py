@@ -16,6 +16,7 @@ _NEW_VOICE = re.compile(r"(?:-|>>) ?")
 
 
 def read_subtitles(path: Path, encoding: str) -> parts.Content:
+    """Read subtitles as a transcript, without their timings."""
     webvtt, ending = import_extra("webvtt"), path.suffix.lower()[1:]
     text = "\n".join(map(str.strip, read_text(path, encoding).strip().split("\n")))
     try:

@@ -14,7 +14,7 @@ from hf_hiergnn.readers.tables.json_rows import read_json, read_json_lines
 
 
 def documents_of(records: Iterable[Record], reading: Reading) -> Iterator[Row]:
-    """The first record that has the text column decides the columns."""
+    """Turn a table's records into rows. The first with a text column decides the columns."""
     records = iter(records)
     first = list(islice(records, HEADER_WITHIN_ROWS))
     if not first:
@@ -55,11 +55,13 @@ TABLE_READERS: dict[str, Callable[[Path, Reading], Iterator[Record]]] = {
 
 
 def table_ending(path: Path) -> str | None:
+    """Return the ending that makes a file's name a table's, or None."""
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
     return ending if ending in TABLE_READERS else None
 
 
 def read_table(path: Path, reading: Reading) -> Iterator[Row]:
+    """Yield the rows of a table in any of our formats."""
     ending = table_ending(path)
     if ending is None:
         raise ValueError(f"A table's name must end in one of {', '.join(TABLE_READERS)}.")

@@ -11,7 +11,7 @@ from hf_hiergnn.readers.rows import Row
 
 
 def with_labels(document: Row, text: Any, labels: Any) -> Row:
-    """The labelled sentences stand in for the summary."""
+    """Add sentence labels to a row. The labelled sentences become its summary."""
     sentences = list(map(str, text)) if isinstance(text, list) else split_sentences(document.text)
     marks = re.findall(r"[^\s,;'\[\]]+", "" if labels is None else str(labels))
     if len(marks) != len(sentences) or not set(marks) <= {"0", "1"}:
@@ -27,7 +27,7 @@ def with_labels(document: Row, text: Any, labels: Any) -> Row:
 
 
 def with_tree(document: Row, sentences: Any, parents: Any) -> Row:
-    """`document` holds its text untidied. With no summary, the root stands in for one."""
+    """Add a sentence tree to a row. The root stands in for a missing summary."""
     try:
         spans, above = (json.loads(x) if isinstance(x, str) else x for x in (sentences, parents))
         spans = _spans(spans, document.text)
@@ -53,7 +53,7 @@ def with_tree(document: Row, sentences: Any, parents: Any) -> Row:
 
 
 def _spans(sentences: list[Any], text: str) -> list[tuple[int, int]]:
-    """Each sentence is its offsets, or its text."""
+    """Locate sentences, each given as its offsets or as its text."""
     spans, end = [], 0
     for each in sentences:
         if isinstance(each, str):

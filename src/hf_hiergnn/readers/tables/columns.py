@@ -16,10 +16,12 @@ _DEEPEST_CELL = 50
 
 
 def plain(name: object) -> str:
+    """Normalize a column's name for comparison."""
     return " ".join(str(name).split()).casefold()
 
 
 def names_the_text(cells: Iterable[object], reading: Reading) -> bool:
+    """Tell whether one of the cells is the name of the text column."""
     wanted = {plain(reading.text_column)} if reading.text_column else set(TEXT_COLUMNS)
     return any(plain(cell) in wanted for cell in cells)
 
@@ -44,6 +46,8 @@ def _find(names: list[str], option: str, asked: str | None, usual: tuple[str, ..
 
 @dataclass(frozen=True)
 class Columns:
+    """Which of a table's columns hold what."""
+
     text: str
     summary: str | None
     id: str | None

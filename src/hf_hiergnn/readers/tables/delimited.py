@@ -16,6 +16,7 @@ _MOST_LINES_READ_AGAIN = 10_000
 
 
 def read_delimited(path: Path, reading: Reading) -> Iterator[Record]:
+    """Yield the records of a CSV or TSV file."""
     rows = partial(_rows, path, reading.encoding)
 
     def rank(separator: str) -> tuple[bool, int, int]:
@@ -28,7 +29,7 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[Record]:
 
 
 def _rows(path: Path, encoding: str, separator: str) -> Iterator[Row]:
-    """A quote that is never closed costs its own line. Those that it swallowed are read again."""
+    """Yield a file's rows. An unclosed quote costs its own line, and the rest are read again."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     unread, again, taken, first = read_lines(path, encoding), deque[str](), list[str](), 1
 

@@ -12,7 +12,7 @@ from hf_hiergnn.readers.tables.header import Record, Row, find_header, records_u
 
 
 def _cell_value(cell: Any) -> Any:
-    """As the sheet shows it: 7 with the format 000 is 007."""
+    """Return a cell as the sheet shows it: 7 with the format 000 is 007."""
     value = cell.value
     if isinstance(value, str):
         return import_extra("openpyxl.utils.escape").unescape(value)
@@ -23,6 +23,7 @@ def _cell_value(cell: Any) -> Any:
 
 
 def read_excel(path: Path, reading: Reading) -> Iterator[Record]:
+    """Yield the records of an Excel workbook."""
     openpyxl = import_extra("openpyxl")
     check_office_file(path)
 

@@ -17,6 +17,8 @@ Record = dict[Any, Any] | ValueError  # a row, or what is wrong with it
 
 
 class Row(NamedTuple):
+    """A row of a table, before its header is known."""
+
     lines: range
     cells: Sequence[Any] = ()
     fault: str | None = None
@@ -28,6 +30,7 @@ class Row(NamedTuple):
 
 
 def filled(cells: Iterable[Any]) -> int:
+    """Count the cells that are not empty."""
     return sum(
         cell is not None and not (isinstance(cell, str) and not cell.strip()) for cell in cells
     )
@@ -42,7 +45,7 @@ def _could_be_names(cells: Iterable[Any]) -> bool:
 
 
 def find_header(rows: Iterable[Row], reading: Reading) -> Row | None:
-    """The first row that names the text column, if only titles and notes stand above it."""
+    """Find the first row that names the text column, if only titles and notes precede it."""
     early = [row for row in islice(rows, HEADER_WITHIN_ROWS) if filled(row.cells)]
     for at, row in enumerate(early):
         if not names_the_text(row.cells, reading):
@@ -66,6 +69,7 @@ def find_header(rows: Iterable[Row], reading: Reading) -> Row | None:
 
 
 def records_under_header(rows: Callable[[], Iterator[Row]], reading: Reading) -> Iterator[Record]:
+    """Find the header, and yield the rows below it as records."""
     early = list(islice(rows(), HEADER_WITHIN_ROWS))
     header = find_header(early, reading)
     if header is None:  # The message then lists the likeliest names.

@@ -19,6 +19,7 @@ def _record(value: Any, place: str, reading: Reading) -> Record:
 
 
 def read_json_lines(path: Path, reading: Reading) -> Iterator[Record]:
+    """Yield the records of a JSON Lines file."""
     for number, line in enumerate(read_lines(path, reading.encoding), start=1):
         if number == 1 and line.strip() == "[":
             raise ValueError("The file is one JSON array, so its name must end in .json.")
@@ -36,6 +37,7 @@ def read_json_lines(path: Path, reading: Reading) -> Iterator[Record]:
 
 
 def read_json(path: Path, reading: Reading) -> Iterator[Record]:
+    """Yield the records of a JSON file."""
     # `datasets` writes JSON Lines under this ending.
     opening = [
         line.strip()
@@ -57,7 +59,7 @@ def read_json(path: Path, reading: Reading) -> Iterator[Record]:
 
 
 def _items(table: dict[str, Any], reading: Reading) -> list[Any]:
-    """The shapes that pandas writes, a list under one name, or else one row."""
+    """Return the rows of a JSON object: in one of pandas' shapes, as a list, or as one row."""
     parts = list(table.values())
     if all(isinstance(each, dict) for each in parts):
         if not names_the_text(table, reading):

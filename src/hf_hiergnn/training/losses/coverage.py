@@ -6,6 +6,8 @@ from hf_hiergnn.training.losses.step import Step
 
 
 class CoverageLoss:
+    """The pointer-generator's coverage loss, for when label smoothing replaces its own loss."""
+
     target: str | None = None
     needs = "output_attentions"
 

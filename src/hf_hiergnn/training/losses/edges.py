@@ -11,6 +11,8 @@ from hf_hiergnn.training.losses.step import Step
 
 @dataclass
 class EdgeLoss:
+    """Teaches the tree's edges from sentences with known parents."""
+
     weight: float
     target: str | None = "parents"  # -1 for the root
     needs: str = "output_graph"

@@ -9,6 +9,8 @@ from hf_hiergnn.training.losses.step import Step
 
 @dataclass
 class RootLoss:
+    """Teaches the tree's root probabilities to favour the sentences that matter."""
+
     weight: float
     spares_last_layer: bool = False  # whose roots the edge loss teaches
     target: str | None = "oracle"

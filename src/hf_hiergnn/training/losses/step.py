@@ -10,6 +10,8 @@ from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 
 
 class Step(NamedTuple):
+    """What an extra loss can see of one training step."""
+
     model: PreTrainedModel
     outputs: ModelOutput
     batch: dict[str, Tensor]
@@ -21,6 +23,8 @@ class Step(NamedTuple):
 
 
 class Loss(Protocol):
+    """An extra loss on the graph."""
+
     target: str | None  # its own entry of a batch, which the model must not get
     needs: str  # the option of `forward` that makes the model return what it reads
 

@@ -13,6 +13,7 @@ _MOST_PAGES_NAMED, _WORDS_OF_A_STAMP = 10, 20
 
 
 def read_pdf(path: Path, encoding: str) -> parts.Content:
+    """Read a PDF's text in reading order, with its pages."""
     pdfium = import_extra("pypdfium2")
     try:
         document = pdfium.PdfDocument(path)

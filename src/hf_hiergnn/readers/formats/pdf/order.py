@@ -15,6 +15,8 @@ _MARGIN, _MARGIN_OF_NUMBERS = 0.12, 0.2  # of a page's height
 
 
 class Line(NamedTuple):
+    """A line of text, with the column that it stands in."""
+
     run: Run
     cells: list[str]  # more than one in a table
     column: tuple[float, float]  # its left and right
@@ -53,7 +55,7 @@ def without_furniture(pages: list[Page]) -> list[list[Run]]:
 
 
 def _outer(rows: list[list[Run]]) -> list[Run]:
-    """The first rows, up to the last wide gap after one."""
+    """Return the runs of the first rows, up to the last wide gap after one."""
     apart = [
         count
         for count, (one, other) in enumerate(pairwise(rows[: _ROWS_OF_FURNITURE + 1]), start=1)
@@ -67,7 +69,7 @@ def _outer(rows: list[list[Run]]) -> list[Run]:
 
 
 def _without_line_numbers(runs: list[Run]) -> list[Run]:
-    """A transcript counts its lines in the margin. A table's numbered rows have more cells."""
+    """Remove a transcript's line numbers from the margin. A table's row numbers stay."""
     rows = _rows(runs)
     counted = [row[0] for row in rows if row[0].text.isdecimal() and len(row[0].text) < 5]
     steps = sum(int(b.text) - int(a.text) == 1 for a, b in pairwise(counted))
@@ -76,7 +78,7 @@ def _without_line_numbers(runs: list[Run]) -> list[Run]:
 
 
 def in_reading_order(runs: list[Run]) -> list[Line]:
-    """Rows that share a gutter form a band, whose left side is read before its right."""
+    """Order a page's lines. Rows that share a gutter form a band, read left side first."""
     if not runs:
         return []
     rows, lines = _rows(runs), []
@@ -97,7 +99,7 @@ def in_reading_order(runs: list[Run]) -> list[Line]:
 def _band(
     rows: list[list[Run]], first: int, column: tuple[float, float], size: float
 ) -> tuple[int, float | None]:
-    """The longest band from the `first` row on that has prose on both sides of a gutter."""
+    """Find the longest band from the `first` row on with prose on both sides of a gutter."""
     gaps, ended = [column], []
     for at in range(first, len(rows) + 1):
         narrowed = []
@@ -125,7 +127,7 @@ def _uncovered(gap: tuple[float, float], row: list[Run], size: float) -> list[tu
 
 
 def _divides_prose(rows: list[list[Run]], gutter: float) -> bool:
-    """A table's cells and a list's markers are narrow. Columns stand side by side."""
+    """Tell whether a gutter parts two columns of prose, and not table cells or list markers."""
     sides = [
         [run for row in rows for run in row if (run.left < gutter) == on_left]
         for on_left in (True, False)

@@ -39,6 +39,7 @@ class _Block:
 
 
 def write(pages: list[list[Line]]) -> parts.Part:
+    """Group the pages' lines into paragraphs, headings and tables."""
     runs = [line.run for page in pages for line in page]
     if not runs:
         return parts.Part()
@@ -60,7 +61,7 @@ def _differ(one: float, other: float) -> bool:
 
 
 def _had_room(line: Line, following: Line) -> bool:
-    """For the next line's first word, so this one was ended on purpose."""
+    """Tell whether the next line's first word would have fitted, so this line ended on purpose."""
     word = len(following.run.text.split()[0]) + 2
     return line.column[1] - line.run.right > 0.6 * word * line.run.size
 
@@ -131,7 +132,7 @@ def _is_heading(block: _Block, text: str, usual_size: float, mostly_bold: bool) 
 
 
 def _continuation(blocks: list[_Block], at: int) -> int | None:
-    """The block that finishes this one's sentence, past any table, figure or note."""
+    """Find the block that finishes this one's sentence, past any table, figure or note."""
     block = blocks[at]
     if ends_a_sentence(block.text) or block.text.endswith(":"):
         return None

@@ -38,18 +38,20 @@ class Run(NamedTuple):
 
 
 class Page(NamedTuple):
+    """The runs of text on one page."""
+
     runs: list[Run]
     top: float
     bottom: float
     words: int
 
     def depth(self, run: Run) -> float:
-        """From the nearer of its head and foot, as a share of its height."""
+        """Return a run's distance from the nearer of top and bottom, as a share of the height."""
         return min(run.bottom - self.top, self.bottom - run.top) / (self.bottom - self.top)
 
 
 def united(runs: list[Run], separator: str = " ") -> Run:
-    """A footnote's mark, a formula or a label in small capitals does not set a line's size."""
+    """Join runs into one. A footnote's mark, a formula or small capitals do not set its size."""
     worded = [run for run in runs if sum(map(str.isalpha, run.text)) > 1]
     usual = max(worded or runs, key=lambda run: run.size)
     text, bold = separator.join(run.text for run in runs), all(run.bold for run in runs)
@@ -57,12 +59,13 @@ def united(runs: list[Run], separator: str = " ") -> Run:
 
 
 def on_one_line(one: Run, other: Run) -> bool:
+    """Tell whether two runs stand on the same line."""
     shared = min(one.bottom, other.bottom) - max(one.top, other.top)
     return shared > 0.5 * min(one.bottom - one.top, other.bottom - other.top)
 
 
 def read_page(page: Any, raw: Any) -> Page:
-    """Words at an angle to the rest, such as a stamp, are left out."""
+    """Read a page's runs, leaving out words at an angle to the rest, such as a stamp."""
     turned = list(_words(page, raw))
     upright = Counter(turn for turn, _ in turned).most_common(1)
     groups: list[list[Run]] = []
@@ -80,7 +83,7 @@ def read_page(page: Any, raw: Any) -> Page:
 
 
 def _words(page: Any, raw: Any) -> Iterator[tuple[int, Run]]:
-    """Each with its angle, in degrees."""
+    """Yield each word of a page with its angle in degrees."""
     text_page = page.get_textpage()
     handle, box, matrix = text_page.raw, raw.FS_RECTF(), raw.FS_MATRIX()
     font, code_of = ctypes.create_string_buffer(128), raw.FPDFText_GetUnicode
