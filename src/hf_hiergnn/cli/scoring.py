@@ -3,7 +3,7 @@
 import argparse
 import json
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from hf_hiergnn.cli.arguments import (
     pipeline_options,

@@ -75,7 +75,8 @@ def plot_graph_statistics(statistics: GraphStatistics, path: str | Path) -> None
         "Jensen-Shannon divergence (bits)": statistics["between_layers"],
     }
     for axes, (title, measure) in zip(figure.subplots(1, 3), panels.items(), strict=True):
-        for shift, part in zip((-0.2, 0.2), _PARTS, strict=True):
+        for part in _PARTS:
+            shift = -0.2 if part == "edges" else 0.2
             values = torch.tensor(measure[part]).flatten().tolist()
             axes.bar([place + shift for place in range(len(values))], values, 0.4, label=part)
         layers = [f"layer {number + 1}" for number in range(len(values))]
