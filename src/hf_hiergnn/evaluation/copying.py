@@ -50,10 +50,14 @@ def _shortest_spans(words: Words) -> set[tuple[str, ...]]:
 
 
 def copy_statistics(texts: Sequence[str], summaries: Sequence[str]) -> dict[str, float]:
-    """Table 6, from spans of 3 or more words that a summary copies.
+    """Measure the spans of 3 or more words that summaries copy, as HierGNN's Table 6 does.
 
     `coverage` is the percentage of source sentences that hold such a span, and `copy_length` the
     spans' mean length in words.
+
+    Args:
+        texts: The source texts.
+        summaries: One summary for each.
     """
     coverages, lengths = [], []
     for text, summary in zip(texts, summaries, strict=True):
@@ -98,9 +102,14 @@ def _count_sources(source: list[Words], sentence: Words) -> int:
 
 
 def fusion_statistics(texts: Sequence[str], summaries: Sequence[str]) -> dict[str, float]:
-    """Table 8: the percentages of summary sentences made from 1, 2, 3 or more source sentences.
+    """Return the percentages of summary sentences made from 1, 2, 3 or more source sentences.
 
-    Sentences that match no source sentence are left out (Lebanoff et al., 2019).
+    This is HierGNN's Table 8. Sentences that match no source sentence are left out (Lebanoff et
+    al., 2019).
+
+    Args:
+        texts: The source texts.
+        summaries: One summary for each.
     """
     counts: Counter[int] = Counter()
     for text, summary in zip(texts, summaries, strict=True):

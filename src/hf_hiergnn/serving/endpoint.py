@@ -9,7 +9,11 @@ from hf_hiergnn.summarize.pipeline import SummarizationPipeline
 
 
 class EndpointHandler:
-    """The handler that Hugging Face Inference Endpoints call for an exported model."""
+    """The handler that Hugging Face Inference Endpoints call for an exported model.
+
+    Args:
+        path: The model's folder.
+    """
 
     def __init__(self, path: str = "") -> None:
         self._summarize = SummarizationPipeline(load(path or "."), batch_size=8)

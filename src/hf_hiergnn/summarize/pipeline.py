@@ -57,6 +57,11 @@ class Summarizer(Protocol[RequestT, SourceT, OutputT]):
 class SummarizationPipeline(Pipeline):
     """Summarizes with HierGNN, AttnGCN, or a stock model such as BART, T5 or Pegasus.
 
+    Args:
+        model: A loaded model. `pipeline("summarization", model=...)` also takes its name.
+        tokenizer, processor: Whichever the model has, or its name. By default the model's own.
+        task: The name under which `pipeline` built this.
+
     Options can be given here or with each call:
         words: The summary's length. Past what the model writes in one go, it is a brief.
         query: A question that steers which sentences are chosen.

@@ -32,6 +32,9 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
 
     `from_pretrained` also takes a plain BERT, RoBERTa, DistilBERT or MiniLM checkpoint, and gives
     it an untrained head. The inputs come from `AttnGCNProcessor`.
+
+    Args:
+        config: An `AttnGCNConfig`.
     """
 
     config: AttnGCNConfig

@@ -82,6 +82,9 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
 
     `from_pretrained` also takes any plain BART checkpoint, and then gives that checkpoint's
     logits until the graph is trained.
+
+    Args:
+        config: A `HierGNNBartConfig`.
     """
 
     config: HierGNNBartConfig

@@ -37,6 +37,9 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
     """An LSTM encoder-decoder that can copy source words. Its logits are log-probabilities.
 
     Use it with `HierGNNPointerProcessor`, which gives unknown words the ids to copy them by.
+
+    Args:
+        config: A `HierGNNPointerConfig`.
     """
 
     config: HierGNNPointerConfig
