@@ -17,6 +17,7 @@ __all__ = [  # noqa: F405
     "AttnGCNProcessor",
     "HierGNNBartConfig",
     "HierGNNBartForConditionalGeneration",
+    "HierGNNBartModel",
     "HierGNNPointerConfig",
     "HierGNNPointerForConditionalGeneration",
     "HierGNNPointerProcessor",

@@ -21,10 +21,10 @@ def is_tested_version() -> bool:
     return tuple(map(int, transformers.__version__.split(".")[:2])) <= _NEWEST_TESTED
 
 
-def pop_cache(kwargs: dict[str, Any]) -> Any:
+def pop_cache(kwargs: dict[str, Any], default: Any = None) -> Any:
     """Take the cache out of `kwargs`, under either name."""
     new, old = kwargs.pop("cache", None), kwargs.pop("past_key_values", None)
-    return old if new is None else new
+    return next((each for each in (new, old) if each is not None), default)
 
 
 def captures_outputs(hook: object) -> bool:

@@ -21,7 +21,6 @@ from hf_hiergnn.checkpoints.base.catalog import BUNDLES, bundle_folder, is_bundl
 
 _TOKENIZER_FILE = re.compile("token|vocab|merges")
 _LORA_TARGETS = {
-    "hiergnn-bart": ["q_proj", "v_proj"],
     "hiergnn-pointer": ["bridge", "word_scores"],
     "attn-gcn": ["query", "value", "q_lin", "v_lin"],
 }
@@ -98,10 +97,20 @@ def _serve_bundled_names() -> None:
 def _patch_peft() -> None:
     import peft
 
-    with _or_warn("peft", "LoraConfig needs target_modules for its models"):
-        peft.utils.TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING.update(_LORA_TARGETS)
+    with _or_warn("peft", "an adapter's config needs target_modules for its models"):
+        _add_default_targets(peft.utils.constants)
     with _or_warn("peft", "PeftModel.save_pretrained saves an adapter without its model's graph"):
         _save_graph_with_adapter(peft.PeftModel)
+
+
+def _add_default_targets(constants: ModuleType) -> None:
+    """Give our model types the default target modules of their backbones, for every method."""
+    for name, targets in vars(constants).items():
+        if name.startswith("TRANSFORMERS_MODELS_TO_") and name.endswith("_MODULES_MAPPING"):
+            for ours, backbone in (("hiergnn-bart", "bart"), ("attn-gcn", "bert")):
+                if backbone in targets:
+                    targets[ours] = targets[backbone]
+    constants.TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING.update(_LORA_TARGETS)
 
 
 def _save_graph_with_adapter(peft_model: Any) -> None:

@@ -11,7 +11,7 @@ from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
-from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
+from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration, HierGNNBartModel
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.modeling import HierGNNPointerForConditionalGeneration
 from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
@@ -23,6 +23,8 @@ def register() -> None:
     for auto_class, model, processor in (
         (AutoModelForSeq2SeqLM, HierGNNBartForConditionalGeneration, None),
         (AutoModelForSeq2SeqLM, HierGNNPointerForConditionalGeneration, HierGNNPointerProcessor),
+        (AutoModel, HierGNNBartModel, None),
+        (AutoModel, HierGNNPointerForConditionalGeneration, None),
         (AutoModel, AttnGCNForExtractiveSummarization, AttnGCNProcessor),
     ):
         config = model.config_class

@@ -11,7 +11,7 @@ from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 
 
 class Decoding:
-    """`mask` pads the source on the right."""
+    """The decoder's state for one batch of documents, whose `mask` pads on the right."""
 
     def __init__(
         self, model: FastBart, encoded: GraphEncoderOutput, mask: Tensor, beams: int

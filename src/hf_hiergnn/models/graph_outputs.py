@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.utils.weak import WeakTensorKeyDictionary
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
 from hf_hiergnn.graph.blocks import Mask, Nodes
@@ -13,6 +14,8 @@ from hf_hiergnn.graph.tree import Tree
 from hf_hiergnn.models.pooling import SentenceIds
 
 IGNORED_LABEL = -100
+_GRAPH_FIELDS = ("sentence_ids", "nodes", "sentence_mask", "trees")
+_GRAPHS = WeakTensorKeyDictionary()
 
 
 @dataclass
@@ -23,6 +26,20 @@ class GraphEncoderOutput(BaseModelOutput):
     nodes: Nodes | None = None
     sentence_mask: Mask | None = None
     trees: tuple[Tree, ...] | None = None
+
+    def remembered(self) -> "GraphEncoderOutput":
+        """Note the graph under its token states, which is all that stock code hands a decoder."""
+        if not torch.compiler.is_compiling():
+            # The graph's gradients hold on to the states themselves, so a view is the weak key.
+            self.last_hidden_state: Tensor = self.last_hidden_state.view_as(self.last_hidden_state)
+            graph = {name: self.get(name) for name in _GRAPH_FIELDS}
+            _GRAPHS[self.last_hidden_state] = graph
+        return self
+
+    @classmethod
+    def of_states(cls, states: Tensor) -> "GraphEncoderOutput":
+        """Return token states with the graph that was built on them, if that is known."""
+        return cls(last_hidden_state=states, **_GRAPHS.get(states, {}))
 
 
 @dataclass

@@ -146,6 +146,17 @@ class SentenceFinder(nn.Module):
         return torch.stack([opens_line, heading, lengths.clamp(min=1).log() - 3], -1)
 
 
+@torch.no_grad()
+def nearest_tokens(embed: nn.Module, inputs_embeds: Tensor, vocab_size: int) -> Tensor:
+    """Recover token ids from embeddings. A soft prompt's vectors get their nearest tokens."""
+    table = embed(torch.arange(vocab_size, device=inputs_embeds.device)).float()
+    half_norms = table.square().sum(1) / 2
+    with torch.autocast(table.device.type, enabled=False):
+        return torch.stack(
+            [(row.to(table) @ table.T - half_norms).argmax(1) for row in inputs_embeds]
+        )
+
+
 def _checked(given: Tensor, input_ids: Tensor | None, attention_mask: Tensor | None) -> Tensor:
     for other in (input_ids, attention_mask):
         if other is not None and other.shape != given.shape:

@@ -111,6 +111,10 @@ def save_beside_adapter(model: PreTrainedModel, folder: Path, state: dict[str, A
         if not _OF_THE_ADAPTER.search(name)
         and not (model.name_or_path and model.is_backbone_weight(name))
     }
+    if model.was_resized:  # The new rows are in no base. Tied copies follow this one on load.
+        embeddings = model.get_input_embeddings()
+        name = next(name for name, each in model.named_modules() if each is embeddings)
+        weights[f"{_WRAPPER.sub('', name + '.')}weight"] = embeddings.weight.detach().cpu().clone()
     save_file(weights, folder / BASE_WEIGHTS_NAME)
     config = copy.deepcopy(model.config)
     config.architectures = [type(model).__name__]

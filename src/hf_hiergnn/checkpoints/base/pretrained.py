@@ -1,16 +1,20 @@
 """`from_pretrained` and `save_pretrained` for every family, and finding a model's tokenizer."""
 
+import copy
 import logging
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+import torch
 from huggingface_hub import try_to_load_from_cache
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import (
     AutoConfig,
     AutoTokenizer,
@@ -49,6 +53,10 @@ except ModuleNotFoundError as error:
     ) from error
 '''
 Load = Callable[..., tuple[PreTrainedModel, dict[str, Any]]]  # `from_pretrained`, with its report
+
+_OWN_MODULES = r"(.*\.)?(graph|tokens_from_graph|head)\b.*"
+# transformers has no argument for a second file of weights.
+_OWN_WEIGHTS: ContextVar[Path | None] = ContextVar("own_weights", default=None)
 
 logger = logging.getLogger(__name__)
 
@@ -115,6 +123,10 @@ class CheckpointConfig(PreTrainedConfig):
 class CheckpointModel(PreTrainedModel):
     """Initialises what a checkpoint lacks, and refuses one that a subclass saved."""
 
+    has_new_graph = False  # It was started from a plain backbone.
+    was_resized = False
+    _has_trained = False
+
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
         """Do nothing, as in `CheckpointConfig`."""
@@ -159,16 +171,59 @@ class CheckpointModel(PreTrainedModel):
             kwargs.pop("adapter_kwargs", None)
             if source is None and weights is not None:
                 kwargs["state_dict"] = load_file(weights)
-        load = super().from_pretrained
-        model, report = started(
-            lambda place: load(place, *args, **kwargs, output_loading_info=True), source, weights
-        )
-        _require_class((model.config.architectures or [None])[0], cls)
+        if (quantization := kwargs.get("quantization_config")) is not None:
+            kwargs = kwargs | {"quantization_config": _sparing_our_modules(quantization)}
+        kwargs = cls._options_for(source, kwargs)
+        load = partial(super().from_pretrained, source, *args, output_loading_info=True)
+        if adapter and weights and (sizes := _resized(source, kwargs)):
+            model, report = _load_resized(load, kwargs, weights, *sizes)
+        else:
+            model, report = started(partial(load, **kwargs), source, weights)
+        saved_as = (model.config.architectures or [None])[0]
+        if saved_as not in cls.config_class.auto_classes.values():
+            _require_class(saved_as, cls)
         if weights is None:
             model.finish_start(source, kwargs)
         elif adapter is not None and model.can_generate():
             model.generation_config = GenerationConfig.from_pretrained(weights.parent)
         return model, report
+
+    @classmethod
+    def _options_for(cls, source: Any, options: dict[str, Any]) -> dict[str, Any]:
+        """Add any options of `from_pretrained` that a family needs to read this checkpoint."""
+        return options
+
+    @staticmethod
+    def _load_pretrained_model(
+        model: PreTrainedModel, state_dict: Any, checkpoint_files: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Read our weights along with the backbone's, so that they are cast and placed alike."""
+        if checkpoint_files and (weights := _OWN_WEIGHTS.get()):
+            checkpoint_files = [*checkpoint_files, str(weights)]
+        return PreTrainedModel._load_pretrained_model(
+            model, state_dict, checkpoint_files, *args, **kwargs
+        )
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        embeddings = super().resize_token_embeddings(*args, **kwargs)
+        self.was_resized = True
+        return embeddings
+
+    def graph_outlets(self) -> list[nn.Module]:
+        """List the untrained modules through which the graph reaches the output, if it is new."""
+        return []
+
+    def warn_of_frozen_graph(self) -> None:
+        """Warn, at the first step of training, if a new graph can get no gradient."""
+        if torch.is_grad_enabled() and not torch.compiler.is_compiling() and not self._has_trained:
+            self._has_trained = True
+            weights = [each for outlet in self.graph_outlets() for each in outlet.parameters()]
+            if weights and not any(each.requires_grad for each in weights):
+                warnings.warn(
+                    "This model's graph is new and frozen, so it will learn nothing. With PEFT, "
+                    'name it in modules_to_save: ["graph"] for HierGNN, or ["head"] for AttnGCN.',
+                    stacklevel=1,
+                )
 
     @classmethod
     def _with_config_of(cls, place: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -200,6 +255,39 @@ class CheckpointModel(PreTrainedModel):
                 init.copy_(getattr(module, name), value)
         else:
             super()._init_weights(module)
+
+
+def _sparing_our_modules(quantization: Any) -> Any:
+    """Keep the graph out of bitsandbytes' reach. It is small, and a new one has to be trained."""
+    if not hasattr(quantization, "llm_int8_skip_modules"):
+        return quantization
+    spared = copy.copy(quantization)
+    spared.llm_int8_skip_modules = [*(spared.llm_int8_skip_modules or ["lm_head"]), _OWN_MODULES]
+    return spared
+
+
+def _resized(base: str | None, options: dict[str, Any]) -> tuple[int, int] | None:
+    """Return the vocabulary sizes of an adapter's base and of the adapter, if they differ."""
+    if base is None:
+        return None
+    theirs = PreTrainedConfig.get_config_dict(base, **hub_options(options))[0]
+    before = (theirs.get("backbone_config") or theirs)["vocab_size"]
+    after = options["config"].vocab_size
+    return None if before == after else (before, after)
+
+
+def _load_resized(
+    load: Load, options: dict[str, Any], weights_file: Path, before: int, after: int
+) -> tuple[PreTrainedModel, dict[str, Any]]:
+    """Load a base at its own vocabulary size, then resize it as the adapter's author did."""
+    config = copy.deepcopy(options["config"])
+    config.vocab_size = before
+    with held_messages() as held:
+        model, report = load(**options | {"config": config})
+        held.clear()
+    model.resize_token_embeddings(after, mean_resizing=False)
+    model.load_state_dict(load_file(weights_file), strict=False)
+    return model, report
 
 
 def pinned_options(bundle: Bundle, cache_dir: str | None) -> dict[str, Any]:
@@ -252,21 +340,21 @@ def started(
 ) -> tuple[PreTrainedModel, dict[str, Any]]:
     """Load a backbone, and give it the graph in `weights_file` or, with a message, a new one."""
     with held_messages() as held:
-        model, report = load(name)
+        outer = _OWN_WEIGHTS.set(weights_file)
+        try:
+            model, report = load()
+        finally:
+            _OWN_WEIGHTS.reset(outer)
         missing, own = set(report["missing_keys"]), own_weights(model).keys()
-        if weights_file is not None:
-            weights = load_file(weights_file)
-            if own - weights.keys():
-                raise ValueError(f"The weights in {weights_file} do not fit their model.")
-            model.load_state_dict(weights, strict=False)
-            missing -= weights.keys()
-            report["missing_keys"] = type(report["missing_keys"])(missing)
+        if weights_file is not None and own & missing:
+            raise ValueError(f"The weights in {weights_file} do not fit their model.")
         all_new = missing <= own and missing >= own & dict(model.named_parameters()).keys()
         if (all_new or not missing) and not (
             report["unexpected_keys"] or report["mismatched_keys"]
         ):
             held.clear()
             if missing:
+                model.has_new_graph = True
                 logger.warning(f"{name} has no sentence graph, so it gets a new one. Train it.")
     return model, report
 

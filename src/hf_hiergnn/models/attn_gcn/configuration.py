@@ -3,6 +3,11 @@
 from typing import Any
 
 from transformers import AutoConfig, BertConfig, PreTrainedConfig
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES,
+)
 
 from hf_hiergnn.checkpoints.base.pretrained import CheckpointConfig
 from hf_hiergnn.models.validation import (
@@ -12,14 +17,19 @@ from hf_hiergnn.models.validation import (
     require_count,
 )
 
-BACKBONE_TYPES = ("bert", "roberta", "xlm-roberta", "distilbert")
+# The encoders that transformers knows as such.
+BACKBONE_TYPES = tuple(
+    name
+    for name in MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    if name not in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
+)
 
 
 class AttnGCNConfig(CheckpointConfig):
     """The defaults are the paper's system.
 
     Args:
-        backbone_config: That of a BERT, RoBERTa, DistilBERT or MiniLM.
+        backbone_config: That of a encoder, such as BERT or ModernBERT.
         window_size: The most tokens that the backbone reads at once.
         sentence_pooling: A sentence's vector is its `"cls"` state, or the `"mean"` of its states.
         interval_segments: Alternate the segment id from sentence to sentence.
@@ -87,10 +97,21 @@ class AttnGCNConfig(CheckpointConfig):
         return values, unused
 
     @property
+    def vocab_size(self) -> int:
+        """The backbone's, which PEFT and `resize_token_embeddings` look for here."""
+        return self.backbone_config.vocab_size
+
+    @vocab_size.setter
+    def vocab_size(self, size: int) -> None:
+        self.backbone_config.vocab_size = size
+
+    @property
     def window(self) -> int:
-        """RoBERTa's positions start at 2."""
+        """The most tokens that the backbone reads at once."""
         backbone = self.backbone_config
-        positions = backbone.max_position_embeddings - 2 * ("roberta" in backbone.model_type)
+        positions = getattr(backbone, "max_position_embeddings", self.window_size + 2)
+        # RoBERTa's positions start at 2, as do those of many later encoders.
+        positions -= 0 if backbone.model_type in ("bert", "distilbert") else 2
         return min(self.window_size, positions)
 
     def check_graph(self) -> None:
@@ -99,7 +120,11 @@ class AttnGCNConfig(CheckpointConfig):
         Models call this too, since `from_pretrained` sets overrides after construction.
         """
         refuse_unknown_graph_fields(self)
-        require_choice(self.backbone_config, "model_type", *BACKBONE_TYPES)
+        backbone = self.backbone_config
+        decodes = backbone.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        decodes |= getattr(backbone, "is_encoder_decoder", False)
+        is_encoder = backbone.model_type in BACKBONE_TYPES or not decodes
+        require(backbone, "model_type", is_encoder, "that of an encoder, such as bert")
         require_choice(self, "sentence_pooling", "cls", "mean")
         require_choice(self, "graph_pooling", "cls", "sentence")
         require_choice(self, "graph_edges", True, False)

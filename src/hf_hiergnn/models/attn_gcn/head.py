@@ -1,5 +1,7 @@
 """The trainable part of AttnGCN."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -33,7 +35,7 @@ class AttnGCNHead(nn.Module):
         self,
         vectors: Tensor,
         edges: Tensor,
-        embeddings: nn.Module,
+        embeddings: Callable[[Tensor], Tensor],
         input_ids: Tensor,
         sentence_ids: Tensor,
         layout: Tensor | None,

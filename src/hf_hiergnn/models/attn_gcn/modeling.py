@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel
+from transformers import MODEL_MAPPING, AutoModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput, can_return_tuple
 
-from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel, hub_options
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
-from hf_hiergnn.models.attn_gcn.encoding import encode_sentences
+from hf_hiergnn.models.attn_gcn.encoding import encode_sentences, recomputes_attention
 from hf_hiergnn.models.attn_gcn.head import AttnGCNHead
 from hf_hiergnn.models.attn_gcn.losses import label_loss, word_loss
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, common_size, per_label
@@ -25,12 +25,13 @@ class ExtractiveOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None  # [batch, sentences]; padding has the lowest value
     word_logits: Tensor | None = None  # [batch, tokens, 2], with `word_dim`
+    hidden_states: tuple[Tensor, ...] | None = None  # each [batch, tokens, width]
 
 
 class AttnGCNForExtractiveSummarization(CheckpointModel):
     """Scores each sentence with a GCN over graphs made from the backbone's attention.
 
-    `from_pretrained` also takes a plain BERT, RoBERTa, DistilBERT or MiniLM checkpoint, and gives
+    `from_pretrained` also takes a plain encoder, such as BERT or ModernBERT, and gives
     it an untrained head. The inputs come from `AttnGCNProcessor`.
 
     Args:
@@ -43,27 +44,41 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
     accepts_loss_kwargs = True
     supports_gradient_checkpointing = True
     _supports_sdpa = True
+    _no_split_modules = ["AttnGCNHead"]
     _keys_to_ignore_on_load_unexpected = [
         r"pooler\.",
         r"^cls\.",
         r"^lm_head\.",
         r"^vocab_",
+        r"^decoder\.",
+        r"predictions\.",
         "position_ids",
     ]
 
     def __init__(self, config: AttnGCNConfig) -> None:
         config.check_graph()
         super().__init__(config)
-        self.backbone = AutoModel.from_config(config.backbone_config)
+        # Only eager attention returns its weights.
+        attention = {} if recomputes_attention(config) else {"attn_implementation": "eager"}
+        self.backbone = AutoModel.from_config(config.backbone_config, **attention)
         if getattr(self.backbone, "pooler", None) is not None:
             self.backbone.pooler = None  # It would get no gradient, which stops DDP.
         self.head = AttnGCNHead(config)
         self.post_init()
 
     @classmethod
-    def without_adapter(cls, *args: Any, **kwargs: Any) -> Any:
-        kwargs.setdefault("key_mapping", {r"^(bert|roberta|distilbert)\.": "backbone."})
-        return super().without_adapter(*args, **kwargs)
+    def _options_for(cls, source: Any, options: dict[str, Any]) -> dict[str, Any]:
+        """Map the weights of an encoder that was saved with a head onto `backbone`."""
+        config = options.get("config")
+        if not isinstance(config, AttnGCNConfig):
+            config = AttnGCNConfig.from_pretrained(config or source, **hub_options(options))
+        prefix = MODEL_MAPPING[type(config.backbone_config)].base_model_prefix
+        # ModernBERT's own head has the name of ours.
+        names = {rf"^{prefix}\.": "backbone.", r"^head\.(dense|norm)\.": "lm_head."}
+        return {"key_mapping": names} | options
+
+    def graph_outlets(self) -> list[nn.Module]:
+        return [self.head.classifier] if self.has_new_graph else []
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
         """Save the model under its own weight names, not the plain encoder's."""
@@ -83,7 +98,7 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         self, input_ids: Tensor, sentence_ids: Tensor, **for_the_head: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Return `sentence_vectors` and `edges`, which can be cached if the backbone is frozen."""
-        return encode_sentences(self.backbone, self.config, input_ids, sentence_ids)
+        return encode_sentences(self.backbone, self.config, input_ids, sentence_ids)[:2]
 
     @can_return_tuple
     def forward(
@@ -97,6 +112,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         num_items_in_batch: Tensor | int | None = None,
         layout: Tensor | None = None,
         title_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        output_hidden_states: bool | None = None,
     ) -> ExtractiveOutput:
         """Score each sentence, and compute the loss if there are labels.
 
@@ -108,15 +125,24 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
                 it, the words of the labelled sentences stand in.
             sentence_vectors, edges: What `encode` returned, to skip the backbone.
             layout, title_ids: What the processor found of the text's structure, for `graph_layout`.
+            attention_mask: `[batch, tokens]`, 0 for padding, which `sentence_ids` also marks.
+            output_hidden_states: Also return the backbone's token states at every layer.
         """
-        if sentence_vectors is None or edges is None:
-            sentence_vectors, edges = self.encode(input_ids, sentence_ids)
+        if attention_mask is not None:
+            sentence_ids = sentence_ids.masked_fill(attention_mask == 0, -1)
+        if output_hidden_states is None:
+            output_hidden_states = self.config.output_hidden_states
+        hidden_states = None
+        if sentence_vectors is None or edges is None or output_hidden_states:
+            sentence_vectors, edges, hidden_states = encode_sentences(
+                self.backbone, self.config, input_ids, sentence_ids, output_hidden_states
+            )
         real = sentence_lengths(sentence_ids) > 0
         count, embeddings = real.shape[1], self.backbone.get_input_embeddings()
         logits, word_logits = self.head(
             sentence_vectors[:, :count],
             edges,
-            embeddings,
+            embeddings.__call__,  # Offloading would try to move a module that is an argument.
             input_ids,
             sentence_ids,
             layout,
@@ -132,6 +158,7 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
 
         loss = None
         if labels is not None:
+            self.warn_of_frozen_graph()
             if labels.shape != logits.shape or (labels[:, count:] != IGNORED_LABEL).any():
                 raise ValueError(
                     f"labels needs one entry a sentence: {list(real.shape)}, "
@@ -147,4 +174,4 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
                 for own, ids, summary, kept in rows:
                     total = total + word_loss(own[kept], ids[kept], summary, self.config.word_rates)
             loss = per_label(total, labels, num_items_in_batch)
-        return ExtractiveOutput(loss, logits, word_logits)
+        return ExtractiveOutput(loss, logits, word_logits, hidden_states)

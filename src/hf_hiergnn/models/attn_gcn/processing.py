@@ -51,6 +51,9 @@ class AttnGCNProcessor(TextProcessor):
         text: str | Sequence[str],
         text_target: str | Sequence[str] | None = None,
         return_tensors: str | None = None,
+        truncation: bool | str = False,
+        max_length: int | None = None,
+        padding: bool | str = False,
         **oracle_options: Any,
     ) -> BatchEncoding:
         """Encode one text or several.
@@ -59,18 +62,25 @@ class AttnGCNProcessor(TextProcessor):
             text: A document, or a list of them.
             text_target: A reference summary for each, from which the oracle makes labels.
             return_tensors: "pt" or "np" for one padded batch. By default the rows are lists.
+            truncation: Cut a text, with a warning, after its last sentence within `max_length`.
+            max_length: In tokens. By default the tokenizer's limit.
+            padding: Pad the rows to the longest. Tensors are always padded.
             **oracle_options: `oracle` and `oracle_sentences`, as in `encode_sentences`.
         """
         texts = [text] if isinstance(text, str) else text
         targets = [text_target] * len(texts) if isinstance(text_target, str | None) else text_target
+        cuts = truncation not in (False, None, "do_not_truncate")
+        limit = (max_length or self.tokenizer.model_max_length) if cuts else None
         rows = [
-            self.row(self.tokenize(parse(each)), target, **oracle_options)
+            self.row(self.tokenize(parse(each), limit), target, **oracle_options)
             for each, target in zip(texts, targets, strict=True)
         ]
         if return_tensors:
             return BatchEncoding(self.collate(rows), tensor_type=return_tensors)
         if isinstance(text, str):
             return BatchEncoding(rows[0])
+        if padding not in (False, "do_not_pad"):
+            return BatchEncoding({name: each.tolist() for name, each in self.collate(rows).items()})
         return BatchEncoding({name: [row[name] for row in rows] for name in rows[0]})
 
     def tokenize(self, document: Document, max_length: int | None = None) -> Tokenized:

@@ -1,5 +1,7 @@
 """What a document's words add to its sentences' vectors. Not in the paper."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -21,7 +23,9 @@ class WordReader(nn.Module):
         super().__init__()
         self.config = config
         width, backbone_width = config.word_dim, config.backbone_config.hidden_size
-        self.from_embedding = nn.Linear(backbone_width, width)
+        # ELECTRA and ALBERT embed words in fewer dimensions than their layers have.
+        embedding_width = getattr(config.backbone_config, "embedding_size", None) or backbone_width
+        self.from_embedding = nn.Linear(embedding_width, width)
         self.from_features = nn.Linear(WORD_FEATURES + TERM_FEATURES * config.graph_layout, width)
         self.mix = nn.Linear(width, width)
         self.to_node = nn.Linear(
@@ -33,7 +37,7 @@ class WordReader(nn.Module):
 
     def read(
         self,
-        embeddings: nn.Module,
+        embeddings: Callable[[Tensor], Tensor],
         input_ids: Tensor,
         sentence_ids: Tensor,
         vectors: Tensor,

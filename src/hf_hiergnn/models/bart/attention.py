@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.models.bart.modeling_bart import eager_attention_forward
 
 from hf_hiergnn.compat import pop_cache
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
@@ -67,16 +66,19 @@ class SourceAttention(nn.Module):
             if cache is not None:
                 keys, values = projections[self.slot] = keys.contiguous(), values.contiguous()
         queries = self.q_proj(states)
-        queries = self._split(queries.reshape(len(keys), -1, queries.shape[-1]))
+        queries = self._split(queries.reshape(keys.shape[0], -1, queries.shape[-1]))
         bias = None if attention_mask is None else attention_mask.to(queries.dtype)
         dropout = self.dropout if self.training else 0.0
 
         weights: Any = None
         if kwargs.get("output_attentions") or self.config._attn_implementation == "eager":
-            context, weights = eager_attention_forward(
-                self, queries, keys, values, bias, dropout=dropout
-            )
+            scores = queries @ keys.mT * queries.shape[-1] ** -0.5
+            weights = (scores if bias is None else scores + bias).softmax(-1)
+            weights = nn.functional.dropout(weights, dropout, self.training)
+            # The context comes from the weights as they are returned, so that those get gradients.
             weights = weights.unflatten(2, (-1, steps)).transpose(1, 2).flatten(0, 1)
+            folded = weights.unflatten(0, (keys.shape[0], -1)).transpose(1, 2).flatten(2, 3)
+            context = (folded @ values).transpose(1, 2)
         else:
             context = nn.functional.scaled_dot_product_attention(
                 queries, keys, values, bias, dropout
@@ -102,17 +104,25 @@ class GraphSelection(nn.Module):
     def initial_values(self) -> dict[str, Tensor]:
         return {} if self.steering is None else {"steering": torch.zeros_like(self.steering)}
 
-    def forward(self, states: Tensor, nodes: Tensor, bias: Tensor, **kwargs: Any) -> Tensor:
-        return self.attention(self.norm(states), nodes, bias, **kwargs)[0]
+    def forward(
+        self,
+        states: Tensor,
+        nodes: Tensor,
+        node_bias: Tensor | None,
+        token_bias: Tensor | None,
+        salience: Tensor | None,
+        **kwargs: Any,
+    ) -> tuple[Tensor, Tensor | None]:
+        """Return what the sentences add to the states, and the bias for attention to the tokens.
+
+        With steering, that bias gains each token's salience, scaled for each head.
+        """
+        if self.steering is not None and salience is not None:
+            pull = _STEERING_GAIN * self.steering[:, None, None] * salience[:, None, None, :]
+            token_bias = pull if token_bias is None else token_bias + pull
+        return self.attention(self.norm(states), nodes, node_bias, **kwargs)[0], token_bias
 
     def is_untrained(self) -> bool:
         """Tell whether the layer is as it was initialized, and so changes nothing."""
         starts_at_zero = [*self.attention.out_proj.parameters(), *self.parameters(recurse=False)]
         return not any(each.count_nonzero() for each in starts_at_zero)
-
-    def steered(self, token_bias: Tensor | None, salience: Tensor | None) -> Tensor | None:
-        """Add each token's salience, [documents, tokens], to its scores, scaled for each head."""
-        if self.steering is None or salience is None:
-            return token_bias
-        pull = _STEERING_GAIN * self.steering[:, None, None] * salience[:, None, None, :]
-        return pull if token_bias is None else token_bias + pull

@@ -32,6 +32,7 @@ class HierGNNBartConfig(BartConfig, HierGNNConfig):
     model_type = "hiergnn-bart"
     auto_classes = {
         "AutoConfig": "HierGNNBartConfig",
+        "AutoModel": "HierGNNBartModel",
         "AutoModelForSeq2SeqLM": "HierGNNBartForConditionalGeneration",
     }
 

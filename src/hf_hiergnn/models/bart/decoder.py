@@ -1,5 +1,6 @@
 """BART's decoder, with graph-selection attention in every layer."""
 
+import warnings
 from typing import Any
 
 from torch import Tensor, nn
@@ -51,24 +52,26 @@ class HierGNNBartDecoderLayer(BartDecoderLayer):
         self,
         states: Tensor,
         causal_mask: Tensor | None,
-        tokens: Tensor,
+        tokens: Tensor | None,
         nodes: Tensor | None,
         salience: Tensor | None,
         *,
         token_bias: Tensor | None,
         node_bias: Tensor | None,
+        with_graph: bool = True,
         **kwargs: Any,
     ) -> Tensor:
         cache = {CACHE: pop_cache(kwargs)}
         attended, _ = self.self_attn(states, attention_mask=causal_mask, **cache)
         states = self.self_attn_layer_norm(states + self._drop(attended))
 
-        if self.graph is not None:
-            states = states + self._drop(self.graph(states, nodes, node_bias, **cache))
-            token_bias = self.graph.steered(token_bias, salience)
+        if self.graph is not None and with_graph:
+            added, token_bias = self.graph(states, nodes, node_bias, token_bias, salience, **cache)
+            states = states + self._drop(added)
 
-        attended, _ = self.encoder_attn(states, tokens, token_bias, **cache, **kwargs)
-        states = self.encoder_attn_layer_norm(states + self._drop(attended))
+        if tokens is not None:
+            attended, _ = self.encoder_attn(states, tokens, token_bias, **cache, **kwargs)
+            states = self.encoder_attn_layer_norm(states + self._drop(attended))
 
         inner = self.activation_fn(self.fc1(states))
         inner = nn.functional.dropout(inner, self.activation_dropout, self.training)
@@ -98,16 +101,34 @@ class HierGNNBartDecoder(CheckpointModel, BartDecoder):
 
     def forward(
         self,
-        input_ids: Tensor | None,
-        attention_mask: Tensor | None,
-        encoded: GraphEncoderOutput,
-        source_mask: Tensor | None,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        encoder_hidden_states: GraphEncoderOutput | Tensor | None = None,
+        encoder_attention_mask: Tensor | None = None,
         **kwargs: Any,
     ) -> Any:
+        """Run the decoder as BART's does.
+
+        Args:
+            encoder_hidden_states: The encoder's output, or its `last_hidden_state` as returned.
+                Any other tensor comes without its graph, and gets a warning.
+        """
         cache = pop_cache(kwargs)
         if cache is not None and cache.get_seq_length() == 0:
             source_projections(cache).clear()  # Once reset, it may serve another document.
-        kwargs |= self.source_arguments(encoded, source_mask) | {CACHE: cache}
+        kwargs |= {CACHE: cache, "token_bias": None, "node_bias": None, "with_graph": False}
+        if (encoded := encoder_hidden_states) is None:
+            return super().forward(input_ids, attention_mask, **kwargs)
+        if isinstance(encoded, Tensor):
+            encoded = GraphEncoderOutput.of_states(encoded)
+            if encoded.nodes is None and self.layers[0].graph is not None:
+                warnings.warn(
+                    "These encoder states are not the encoder's own tensor, so the decoder runs "
+                    "without the graph. Pass the encoder's whole output as encoder_hidden_states.",
+                    stacklevel=1,
+                )
+        kwargs |= self.source_arguments(encoded, encoder_attention_mask)
+        kwargs["with_graph"] = encoded.nodes is not None
         return super().forward(input_ids, attention_mask, encoded.last_hidden_state, **kwargs)
 
     def source_arguments(

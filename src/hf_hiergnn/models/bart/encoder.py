@@ -14,7 +14,7 @@ from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.bart.windows import encode_in_windows
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.models.pooling import mean_by_sentence, spread_to_tokens
-from hf_hiergnn.models.sentence_finder import SentenceFinder
+from hf_hiergnn.models.sentence_finder import SentenceFinder, nearest_tokens
 
 
 class HierGNNBartEncoder(CheckpointModel, BartEncoder):
@@ -51,8 +51,14 @@ class HierGNNBartEncoder(CheckpointModel, BartEncoder):
             tokens = BaseModelOutput(last_hidden_state=states)
         else:
             tokens = encode(input_ids, attention_mask, inputs_embeds)
+        if input_ids is None and inputs_embeds is not None and self._reads_ids(sentence_ids):
+            input_ids = nearest_tokens(self.embed_tokens, inputs_embeds, self.config.vocab_size)
         output = self.add_graph(tokens, input_ids, attention_mask, sentence_ids)
         return output.to_tuple() if as_tuple else output
+
+    def _reads_ids(self, sentence_ids: Tensor | None) -> bool:
+        """Tell whether the graph needs the tokens' ids, to find sentences or their layout."""
+        return self.graph is not None and (sentence_ids is None or self.config.graph_layout)
 
     def add_graph(
         self,
@@ -78,4 +84,4 @@ class HierGNNBartEncoder(CheckpointModel, BartEncoder):
             nodes=nodes,
             sentence_mask=mask,
             trees=trees,
-        )
+        ).remembered()

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 from transformers import BartForConditionalGeneration, BartModel, BartPreTrainedModel
-from transformers.modeling_outputs import BaseModelOutput
-from transformers.models.bart.modeling_bart import BartScaledWordEmbedding
+from transformers.modeling_outputs import BaseModelOutput, Seq2SeqModelOutput
+from transformers.models.bart.modeling_bart import BartScaledWordEmbedding, shift_tokens_right
 from transformers.utils import can_return_tuple
 
 from hf_hiergnn.compat import CACHE, pop_cache
@@ -27,10 +27,33 @@ from hf_hiergnn.models.graph_outputs import (
 from hf_hiergnn.models.sentence_aware import SentenceAwareModel
 
 
-class HierGNNBartModel(BartModel):
-    """The encoder and decoder under BART's names, so that its checkpoints load."""
+class _HierGNNBart(SentenceAwareModel):
+    """What the model with a language-model head and the one without have in common."""
 
     config: HierGNNBartConfig
+    _keys_to_ignore_on_load_missing = ["final_logits_bias", "sentences.flags"]
+    _no_split_modules = ["BartEncoderLayer", "HierGNNBartDecoderLayer", "HierGNN"]
+    _supports_flash_attn = False
+    _supports_flex_attn = False
+    _can_compile_fullgraph = False
+
+    def graph_outlets(self) -> list[nn.Module]:
+        layers = (layer.graph for layer in self.get_decoder().layers if layer.graph is not None)
+        outlets = [each.attention.out_proj for each in layers]
+        outlets += filter(None, [self.get_encoder().tokens_from_graph])
+        is_new = not any(each.weight.is_meta or each.weight.any() for each in outlets)
+        return outlets if is_new else []
+
+
+class HierGNNBartModel(_HierGNNBart, BartModel):
+    """HierGNN-BART without its language-model head, as `AutoModel` gives it.
+
+    Args:
+        config: A `HierGNNBartConfig`.
+    """
+
+    config: HierGNNBartConfig
+    _keys_to_ignore_on_load_unexpected = ["final_logits_bias", "lm_head"]
 
     def __init__(self, config: HierGNNBartConfig) -> None:
         # BartModel's constructor would build a stock encoder and decoder first.
@@ -43,6 +66,7 @@ class HierGNNBartModel(BartModel):
         self.decoder = HierGNNBartDecoder(config)
         self.post_init()
 
+    @can_return_tuple
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -50,19 +74,24 @@ class HierGNNBartModel(BartModel):
         decoder_input_ids: Tensor | None = None,
         decoder_attention_mask: Tensor | None = None,
         encoder_outputs: Any = None,
+        cache: Any = None,
         inputs_embeds: Tensor | None = None,
         decoder_inputs_embeds: Tensor | None = None,
         use_cache: bool | None = None,
         sentence_ids: Tensor | None = None,
         **kwargs: Any,
-    ) -> tuple[GraphEncoderOutput, Any]:
-        cache = pop_cache(kwargs)
-        encoded = encoder_outputs
-        if encoded is None:
-            encoded = self.encoder(input_ids, attention_mask, inputs_embeds, sentence_ids, **kwargs)
-        elif not isinstance(encoded, GraphEncoderOutput):
-            tokens = BaseModelOutput(last_hidden_state=encoded[0])
-            encoded = self.encoder.add_graph(tokens, input_ids, attention_mask, sentence_ids)
+    ) -> Seq2SeqModelOutput:
+        """Run the model as `BartModel` does. `sentence_ids` gives each token's sentence."""
+        cache = pop_cache(kwargs, cache)
+        if decoder_input_ids is None and decoder_inputs_embeds is None:
+            if input_ids is None:
+                refuse_missing_decoder_inputs()
+            decoder_input_ids = shift_tokens_right(
+                input_ids, self.config.pad_token_id, self.config.decoder_start_token_id
+            )
+        encoded = self.encode(
+            input_ids, attention_mask, encoder_outputs, inputs_embeds, sentence_ids, **kwargs
+        )
         decoded = self.decoder(
             decoder_input_ids,
             decoder_attention_mask,
@@ -74,10 +103,39 @@ class HierGNNBartModel(BartModel):
             **{CACHE: cache},
             **kwargs,
         )
-        return encoded, decoded
+        return Seq2SeqModelOutput(
+            last_hidden_state=decoded.last_hidden_state,
+            decoder_hidden_states=decoded.hidden_states,
+            decoder_attentions=decoded.attentions,
+            cross_attentions=decoded.cross_attentions,
+            encoder_last_hidden_state=encoded.last_hidden_state,
+            encoder_hidden_states=encoded.hidden_states,
+            encoder_attentions=encoded.attentions,
+            **{CACHE: decoded.get(CACHE)},
+        )
+
+    def encode(
+        self,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        encoder_outputs: Any,
+        inputs_embeds: Tensor | None,
+        sentence_ids: Tensor | None,
+        **kwargs: Any,
+    ) -> GraphEncoderOutput:
+        """Run whatever part of the encoder `encoder_outputs` does not already hold."""
+        if encoder_outputs is None:
+            return self.encoder(input_ids, attention_mask, inputs_embeds, sentence_ids, **kwargs)
+        if isinstance(encoder_outputs, GraphEncoderOutput):
+            return encoder_outputs
+        known = GraphEncoderOutput.of_states(encoder_outputs[0])
+        if known.nodes is not None and sentence_ids is None:
+            return known
+        tokens = BaseModelOutput(last_hidden_state=encoder_outputs[0])
+        return self.encoder.add_graph(tokens, input_ids, attention_mask, sentence_ids)
 
 
-class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditionalGeneration):
+class HierGNNBartForConditionalGeneration(_HierGNNBart, BartForConditionalGeneration):
     """BART with a latent tree over the source's sentences.
 
     `from_pretrained` also takes any plain BART checkpoint, and then gives that checkpoint's
@@ -89,11 +147,6 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
 
     config: HierGNNBartConfig
     accepts_loss_kwargs = True
-    _keys_to_ignore_on_load_missing = ["final_logits_bias", "sentences.flags"]
-    _no_split_modules = ["BartEncoderLayer", "HierGNNBartDecoderLayer", "HierGNN"]
-    _supports_flash_attn = False
-    _supports_flex_attn = False
-    _can_compile_fullgraph = False
     # The fast path builds on this package, so it is handed in when the models are registered.
     _generate_fast: ClassVar[Callable[..., Any]] = lambda _, own, args, given: own(*args, **given)
 
@@ -154,17 +207,21 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
                 refuse_missing_decoder_inputs()
             decoder_input_ids = self.prepare_decoder_input_ids_from_labels(targets)
 
-        encoded, decoded = self.model(
-            input_ids,
-            attention_mask,
-            decoder_input_ids,
-            decoder_attention_mask,
-            encoder_outputs,
-            inputs_embeds,
-            decoder_inputs_embeds,
-            use_cache,
-            sentence_ids,
+        if labels is not None:
+            self.warn_of_frozen_graph()
+        cache = pop_cache(kwargs, cache)
+        encoded = self.model.encode(
+            input_ids, attention_mask, encoder_outputs, inputs_embeds, sentence_ids, **kwargs
+        )
+        decoded = self.model(
+            attention_mask=attention_mask,
+            decoder_input_ids=decoder_input_ids,
+            decoder_attention_mask=decoder_attention_mask,
+            encoder_outputs=encoded,
             cache=cache,
+            decoder_inputs_embeds=decoder_inputs_embeds,
+            use_cache=use_cache,
+            return_dict=True,
             **kwargs,
         )
         logits = self.lm_head(decoded.last_hidden_state)
@@ -176,12 +233,6 @@ class HierGNNBartForConditionalGeneration(SentenceAwareModel, BartForConditional
         return GraphSeq2SeqOutput(
             loss=loss,
             logits=logits,
-            decoder_hidden_states=decoded.hidden_states,
-            decoder_attentions=decoded.attentions,
-            cross_attentions=decoded.cross_attentions,
-            encoder_last_hidden_state=encoded.last_hidden_state,
-            encoder_hidden_states=encoded.hidden_states,
-            encoder_attentions=encoded.attentions,
-            **{CACHE: decoded.get(CACHE)},
+            **{name: each for name, each in decoded.items() if name != "last_hidden_state"},
             **(graph_fields(encoded, size) if output_graph else {}),
         )

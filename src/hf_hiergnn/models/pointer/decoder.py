@@ -91,9 +91,10 @@ class PointerDecoder(nn.Module):
         tokens, initial = encoded.last_hidden_state, encoded["initial_state"]
         hidden, cell = initial.repeat_interleave(rows // len(tokens), dim=0).chunk(2, dim=-1)
         attention: Any = self.graph and self.graph["attention"]
+        # This keeps the coverage weights in every step's graph, as DDP demands.
+        unused = 0 if self.coverage.is_meta else 0 * self.coverage.to(tokens.dtype)
         return DecoderState(
-            # The second term keeps the coverage weights in every step's graph, as DDP demands.
-            token_keys=self.attention.key(tokens)[:, None] + 0 * self.coverage.to(tokens.dtype),
+            token_keys=self.attention.key(tokens)[:, None] + unused,
             node_keys=attention.key(encoded.nodes)[:, None] if attention else None,
             hidden=hidden,
             cell=cell,
