@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from transformers import pipeline
 
 from hf_hiergnn.fast.generation import Request
+from hf_hiergnn.fast.precision import resolve_precision
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
@@ -54,3 +55,9 @@ def test_two_cards_reach_the_weights_of_one(folders, family, data, tmp_path):
     run(*two_processes(), "-m", "hf_hiergnn", *command, tmp_path / "two")
     ends = [load_file(tmp_path / name / "model.safetensors") for name in ("one", "two")]
     assert_close(*ends, atol=1e-4, rtol=1e-4)
+
+
+def test_a_model_in_float16_runs_in_float16(folders, family):
+    summarize = pipeline("summarization", folders[family], device="cuda", dtype=torch.float16)
+    assert resolve_precision(None, summarize.model) == "float16"
+    assert all("summary_text" in each for each in summarize(TEXTS, batch_size=4))

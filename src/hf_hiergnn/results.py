@@ -108,11 +108,22 @@ class Comparison(SystemScores):
     differing_summaries: int
 
 
+class LabelScores(TypedDict):
+    """How well the selected sentences match a user's labels, out of 100."""
+
+    precision: float
+    recall: float
+    f1: float
+
+
 class Scores(SystemScores):
     """What `hiergnn evaluate` writes to scores.json."""
 
     rows: int
     comparisons: dict[str, Comparison]
+    precision: NotRequired[float]  # these three where the rows have sentence labels
+    recall: NotRequired[float]
+    f1: NotRequired[float]
     empty_summaries: NotRequired[int]
     analyses: NotRequired[dict[str, Any]]  # by name, each in its own form
     settings: NotRequired[dict[str, Any]]  # options by name

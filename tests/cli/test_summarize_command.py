@@ -63,3 +63,17 @@ def test_two_processes_write_each_row_once(hiergnn, folders, data, tmp_path):
     hiergnn(*command, tmp_path / "one.jsonl")
     run(*two_processes(), "-m", "hf_hiergnn", *command, tmp_path / "two.jsonl")
     assert read_rows(tmp_path / "two.jsonl") == read_rows(tmp_path / "one.jsonl")
+
+
+def test_a_resumed_run_warns_if_the_default_precision_changes(
+    hiergnn, folders, tmp_path, monkeypatch
+):
+    table, output = tmp_path / "a.csv", tmp_path / "out.jsonl"
+    command = "summarize", table, "--model", folders["attn-gcn"], "--output", output
+    table.write_text("text\nIt rained all day.\n")
+    hiergnn(*command)
+    assert "begun in" not in hiergnn(*command)[1]
+    monkeypatch.setattr("hf_hiergnn.cli.running.resolve_precision", lambda *_: "bfloat16")
+    table.write_text("text\nIt rained all day.\nThe ferry sailed.\n")
+    assert "begun in float32, and the rest is written in bfloat16" in hiergnn(*command)[1]
+    assert len(output.read_text().splitlines()) == 2

@@ -9,6 +9,7 @@ import torch
 from support import tiny
 from support.stories import stories
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import (
     AutoConfig,
     AutoModel,
@@ -19,6 +20,8 @@ from transformers import (
 
 import hf_hiergnn as hh
 from hf_hiergnn.checkpoints.loading import load
+from hf_hiergnn.fast.layers import FastBart
+from hf_hiergnn.fast.precision import resolve_precision
 
 ROWS = stories(2)
 TEXT = ROWS[0]["article"]
@@ -232,3 +235,35 @@ def test_lora_that_leaves_a_new_graph_frozen_warns(folders, name, own):
     with pytest.warns(UserWarning, match="new and frozen"):
         step()
     step(modules_to_save=[own])
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_model_in_half_precision_keeps_its_type_and_a_sound_tree(folders, family, dtype):
+    exact, half = load(folders[family]), load(folders[family], dtype=dtype).model
+    expected, found = (logits(each, exact.preprocessor()) for each in (exact.model, half))
+    assert {each.dtype for each in half.parameters()} == {dtype}
+    likely = expected > -20
+    assert (found[likely] - expected[likely]).abs().mean() < 0.1
+    if family != "attn-gcn":
+        graph = half(**tiny.batch_of(exact.preprocessor(), ROWS[:1]), output_graph=True)
+        parents = graph.edge_marginals.float().sum(2) + graph.root_marginals
+        assert_close(parents, torch.ones_like(parents), atol=0.02, rtol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_off_the_cpu_the_fast_path_copies_no_matrix_of_a_half_model(dtype):
+    class Copies(TorchDispatchMode):
+        matrices = 0
+
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            result = operator(*args, **kwargs or {})
+            self.matrices += not operator.is_view and getattr(result, "ndim", 0) > 1
+            return result
+
+    model = tiny.stock_bart().to("meta", dtype)
+    with Copies() as copies:
+        fast = FastBart(model, resolve_precision(None, model))
+    assert (fast.dtype, copies.matrices) == (dtype, 0)
+    with Copies() as copies:
+        FastBart(model, "float32")
+    assert copies.matrices

@@ -22,6 +22,7 @@ DATA_OPTIONS = (
     "dataset_config_name",
     "text_column",
     "summary_column",
+    "label_column",
     "sheet",
     "encoding",
 )
@@ -41,6 +42,7 @@ def _parser() -> Parser:
     group.add_argument("--dataset-config-name")
     group.add_argument("--split", default="test", help="of that data set")
     group.add_argument("--summary-column", help="default: summary, highlights or abstract")
+    group.add_argument("--label-column", help="a 0 or 1 for each sentence, to score an extract by")
     group.add_argument(
         "--max-predict-samples", "--max-eval-samples", type=positive, help="use only the first rows"
     )
@@ -83,7 +85,12 @@ def read_examples(arguments: argparse.Namespace) -> tuple[str, list[Row]]:
     """Read the rows to score, and return them with the data's name."""
     if not arguments.test_file and not arguments.dataset_name:
         raise ValueError("Give --test-file or --dataset-name.")
-    reading = reading_of(arguments, needs_summary=True, summary_column=arguments.summary_column)
+    reading = reading_of(
+        arguments,
+        needs_summary=arguments.label_column is None,
+        summary_column=arguments.summary_column,
+        label_column=arguments.label_column,
+    )
     source = Examples(
         tuple(arguments.test_file),
         reading,

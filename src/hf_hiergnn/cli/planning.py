@@ -54,6 +54,8 @@ def plan_of(given: list[str]) -> Plan:
         "dataloader_pin_memory": torch.cuda.is_available(),
         "use_cpu": not torch.accelerator.is_available(),
     }
+    if chosen.early_stopping_patience:
+        defaults |= _for_early_stopping(chosen)
     parsed, rest = _parser().parse_known_args(
         [dashed(each) for each in as_arguments(defaults)] + given
     )
@@ -66,6 +68,20 @@ def plan_of(given: list[str]) -> Plan:
     plan = Plan(options, arguments, overrides, decoding)
     _check(plan, chosen)
     return plan
+
+
+def _for_early_stopping(chosen: argparse.Namespace) -> dict[str, Any]:
+    """Return the trainer's options that validate, save at each validation, and keep the best."""
+    strategy = chosen.eval_strategy
+    if strategy == "no":
+        strategy = "steps" if chosen.eval_steps else "epoch"
+    return {
+        "eval_strategy": strategy,
+        "save_strategy": strategy,
+        "save_steps": chosen.eval_steps,
+        "load_best_model_at_end": True,
+        "restore_callback_states_from_checkpoint": True,
+    }
 
 
 def _filled(kind: Any, parsed: argparse.Namespace) -> Any:
@@ -139,6 +155,8 @@ def _check(plan: Plan, asked: argparse.Namespace) -> None:
         "--root-steps needs a root or edge loss, --cache-encodings and one device.": (
             options.root_steps and not (graph_losses and options.cache_encodings and one_device)
         ),
+        "--early-stopping-patience must be at least 1.": options.early_stopping_patience is not None
+        and options.early_stopping_patience < 1,
         "--label-column is for attn-gcn.": options.label_column and not extractive,
         "attn-gcn takes no label smoothing, graph loss or decoding options.": extractive
         and (

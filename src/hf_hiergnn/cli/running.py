@@ -10,7 +10,9 @@ from hf_hiergnn.checkpoints.identity import model_fingerprint
 from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.cli.arguments import pipeline_options
 from hf_hiergnn.errors import describe
+from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.jobs.processes import launched
+from hf_hiergnn.jobs.results import PRECISION_USED
 from hf_hiergnn.jobs.run import Tally
 from hf_hiergnn.summarize.pipeline import SummarizationPipeline
 
@@ -45,7 +47,11 @@ def group_size(pipeline: SummarizationPipeline, arguments: argparse.Namespace) -
 
 def run_settings(pipeline: SummarizationPipeline, arguments: argparse.Namespace) -> dict[str, Any]:
     """Collect the settings that decide the summaries, which the device and batch size do not."""
-    return {"model": model_fingerprint(pipeline.model), **pipeline_options(arguments)}
+    return {
+        "model": model_fingerprint(pipeline.model),
+        PRECISION_USED: resolve_precision(arguments.precision, pipeline.model),
+        **pipeline_options(arguments),
+    }
 
 
 def report(tally: Tally) -> int:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -9,12 +10,14 @@ from hf_hiergnn.cli.arguments import (
     pipeline_options,
 )
 from hf_hiergnn.cli.running import group_size, open_pipeline, report, run_settings
+from hf_hiergnn.document.parser import with_sentences
 from hf_hiergnn.document.words import unicode_words
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.evaluation.baselines import baseline
 from hf_hiergnn.evaluation.bertscore import BertScorer
 from hf_hiergnn.evaluation.copying import copy_statistics, fusion_statistics
 from hf_hiergnn.evaluation.graph_statistics import graph_statistics, plot_graph_statistics
+from hf_hiergnn.evaluation.labels import label_scores, sentences_in
 from hf_hiergnn.evaluation.report import (
     read_predictions,
     score_report,
@@ -42,6 +45,10 @@ def evaluate(
 ) -> tuple[int, Scores | None]:
     """Summarize and score the rows. Return the exit status and, in the first process, scores."""
     folder = arguments.output_dir
+    if has_labels := all(each.sentence_labels for each in examples):
+        examples = [
+            replace(each, text=with_sentences(each.text, each.sentences)) for each in examples
+        ]
     baselines = {name: baseline(name) for name in arguments.baselines}
     others = {str(path): read_predictions(path, examples) for path in arguments.compare_to}
     _check_extras(arguments)
@@ -89,6 +96,9 @@ def evaluate(
         predictions, references, others, _TOKENIZERS[arguments.rouge_tokenizer], arguments.seed
     )
     scores |= {"empty_summaries": predictions.count(""), "analyses": analyses, "settings": settings}
+    if has_labels:
+        selected = map(sentences_in, predictions, (each.sentences for each in examples))
+        scores = {**scores, **label_scores(selected, (each.sentence_labels for each in examples))}
     try:
         if bertscorer is not None:
             scores |= cast(Scores, means(bertscorer(predictions, references)))

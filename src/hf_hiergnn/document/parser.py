@@ -59,6 +59,14 @@ def from_sentences(sentences: Sequence[str]) -> DocumentText:
     return text
 
 
+def with_sentences(text: str, sentences: Sequence[str]) -> str:
+    """Return a text whose body is `sentences`. If its own already is, it keeps its structure."""
+    document = parse(text)
+    if list(sentences) == list(map(document.text_of, document.body)):
+        return text
+    return from_sentences(sentences)
+
+
 def combine(texts: Iterable[tuple[str, str]]) -> DocumentText:
     """Join named texts into one, each under its name as a heading, with its own headings below."""
     pieces: list[str] = []

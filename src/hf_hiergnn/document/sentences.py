@@ -13,10 +13,10 @@ from hf_hiergnn.document.words import count_words
 MAX_SENTENCE_WORDS = 100
 
 # Unicode's other sentence terminators, such as "。", "।" and "؟", never mark an abbreviation.
-_SURE_STOPS = "".join(
+SURE_STOPS = "".join(
     regex.findall(r"(?![!?])\p{Sentence_Break=STerm}", "".join(map(chr, range(0x10000))))
 )
-STOPS = ".!?…" + _SURE_STOPS
+STOPS = ".!?…" + SURE_STOPS
 CLOSERS = "\"'”’»)]」』）"
 
 # A full stop after one of these does not end a sentence.
@@ -85,7 +85,7 @@ def _ends_block(line: str, following: str, width: int, in_list: bool) -> bool:
 
 
 _SPACE = re.compile(r"\s")
-_SURE_STOP = re.compile(f"[{_SURE_STOPS}]+[{re.escape(CLOSERS)}]*")
+_SURE_STOP = re.compile(f"[{SURE_STOPS}]+[{re.escape(CLOSERS)}]*")
 # nupunkt learnt from legal text, in which words such as "cold" abbreviate the names of reporters.
 _PLAIN_WORD_AND_STOP = re.compile(r" ([a-z]{3,24})\.(?= +[A-Z])")
 _LAST_WORD_BEFORE_DETACHED_STOP = re.compile(r"(\w+) \.$")

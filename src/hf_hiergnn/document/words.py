@@ -29,7 +29,7 @@ FUNCTION_WORDS = frozenset(
 @cache
 def _stemmer() -> Callable[[str], str]:
     """Return a Porter stemmer with a cache, since stemming is most of ROUGE's time."""
-    from nltk.stem.porter import PorterStemmer  # Slow, and a plain summary never needs it.
+    from nltk.stem.porter import PorterStemmer  # Slow to import, and not always needed.
 
     return lru_cache(maxsize=100_000)(PorterStemmer().stem)
 

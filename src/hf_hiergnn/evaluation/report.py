@@ -82,9 +82,12 @@ def score_table(scores: Scores) -> str:
         [name, *cells(other), _with_interval(other["difference"]["rouge1"])]
         for name, other in scores["comparisons"].items()
     ]
-    return _table(
-        [f"{scores['rows']} rows", *ROUGE_TYPES, "words", "rouge1 gain over it [95%]"], rows
-    )
+    header = [f"{scores['rows']} rows", *ROUGE_TYPES, "words", "rouge1 gain over it [95%]"]
+    if "f1" not in scores:
+        return _table(header, rows)
+    return _table(header, rows) + (
+        "\n\nAgainst the labels: precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}"
+    ).format(**scores)
 
 
 def comparison_table(runs: dict[str, list[RowScores]]) -> str:

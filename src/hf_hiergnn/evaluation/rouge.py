@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import datasets
 import evaluate
@@ -18,6 +18,7 @@ from transformers import EvalPrediction
 from hf_hiergnn.document.parser import parse
 from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.document.words import rouge_words
+from hf_hiergnn.evaluation.labels import label_scores
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.results import ROUGE_TYPES
@@ -101,19 +102,27 @@ def extractive_rouge(
     sentences: list[list[str]],
     references: Sequence[str] | None,
     prediction: EvalPrediction,
+    own_labels: Sequence[Sequence[int]] | None = None,
     **options: Any,
 ) -> dict[str, float]:
-    """Score each row's three best sentences, against its reference or its labelled sentences."""
+    """Score each row's three best sentences, against its reference or its labelled sentences.
+
+    With a user's `own_labels`, the scores include precision, recall and F1.
+    """
     logits, labels = (
         each[0] if isinstance(each, tuple) else each
         for each in (prediction.predictions, prediction.label_ids)
     )
-    summaries, labelled = [], []
+    summaries, labelled, selected = [], [], []
     for own, scores, marks in zip(sentences, logits, labels, strict=False):
         own = own[: (marks >= 0).sum()]
-        summaries.append("\n".join(own[at] for at in choose(own, scores.tolist(), 3)))
+        selected.append(choose(own, scores.tolist(), 3))
+        summaries.append("\n".join(own[at] for at in selected[-1]))
         labelled.append("\n".join(compress(own, marks > 0)))
-    return means(rouge_by_row(summaries, references or labelled, **options))
+    rouge = means(rouge_by_row(summaries, references or labelled, **options))
+    if own_labels is None:
+        return rouge
+    return rouge | cast(dict[str, float], label_scores(selected, own_labels))
 
 
 def rouge_metrics(

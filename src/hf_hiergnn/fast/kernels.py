@@ -38,10 +38,6 @@ def _plain_float32(weight: Tensor, bias: Tensor) -> Linear:
     return _plain(weight.float(), bias.float())
 
 
-def _plain_bfloat16(weight: Tensor, bias: Tensor) -> Linear:
-    return _plain(weight.bfloat16(), bias.bfloat16())
-
-
 def _packed(weight: Tensor, bias: Tensor) -> Linear:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
     multiply, bias = torch.ops.mkldnn._linear_pointwise.default, bias.clone()
@@ -59,6 +55,8 @@ def _unpacked_float32(weight: Tensor, bias: Tensor) -> Linear:
 
 def uncopied(weight: Tensor, bias: Tensor) -> Linear:
     """Make a linear layer on the model's own tensors. With many rows, packing gains little."""
+    if not weight.is_cpu:
+        return _plain(weight, bias)
     return (_unpacked_float32 if can_multiply_in_place(weight) else _plain_float32)(weight, bias)
 
 
@@ -171,10 +169,16 @@ def cpu_has_bfloat16() -> bool:
     return native and _works(_packed_bfloat16)
 
 
+def accelerator_dtype(precision: str) -> torch.dtype:
+    """Return the type in which a GPU runs a precision. It has no int8, and uses bfloat16."""
+    return {"float32": torch.float32, "float16": torch.float16}.get(precision, torch.bfloat16)
+
+
 def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kernel:
     """Return the fastest kernel that works here. Where `precision` has none, use float32's."""
     if device.type != "cpu":
-        return uncopied if precision == "float32" else _plain_bfloat16
+        dtype = accelerator_dtype(precision)
+        return lambda weight, bias: _plain(weight.to(dtype), bias.to(dtype))
     if precision == "bfloat16" and cpu_has_bfloat16():
         return _packed_bfloat16
     # With AVX2 alone, FBGEMM is the faster on many rows too.

@@ -22,6 +22,7 @@ from hf_hiergnn.fast.kernels import (
     Kernel,
     Linear,
     Linears,
+    accelerator_dtype,
     choose_kernel,
     cpu_has_bfloat16,
     uncopied,
@@ -40,7 +41,7 @@ class Packer:
 
     `file` is an open safetensors file that holds the model's present weights. Those to pack are
     then read from it, and the model's own memory-mapped copy of them is never paged in. Without
-    `packs`, nothing is copied, and the precision is float32.
+    `packs`, nothing is copied, and the precision is the model's.
     """
 
     def __init__(
@@ -48,7 +49,9 @@ class Packer:
     ) -> None:
         on_cpu = model.device.type == "cpu"
         # Only the products are in low precision on a CPU, where it speeds up little else.
-        self.dtype = torch.float32 if on_cpu or precision == "float32" else torch.bfloat16
+        self.dtype = torch.float32 if on_cpu else accelerator_dtype(precision)
+        # An accelerator has nothing to pack, so weights of the right type are used where they are.
+        packs = packs and (on_cpu or model.dtype != self.dtype)
         self.for_sources, self.for_steps = (
             choose_kernel(precision, model.device, few_rows) if packs else uncopied
             for few_rows in (False, True)

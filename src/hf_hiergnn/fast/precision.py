@@ -37,6 +37,8 @@ def _serves(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> bool:
 
 def resolve_precision(asked: str | None, model: PreTrainedModel) -> str:
     """Return the precision to run in: the one asked for, or the default for the model."""
+    if asked is None and model.dtype == torch.float16 and model.device.type != "cpu":
+        return "float16"  # A CPU computes faster in float32, on the same stored weights.
     if asked is None:
         on_recent_gpu = model.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         return "bfloat16" if on_recent_gpu or model.dtype == torch.bfloat16 else "float32"

@@ -20,6 +20,7 @@ from hf_hiergnn.jobs.journal import JOURNAL_VERSION, Journal, Ticket, journal_of
 from hf_hiergnn.jobs.lines import ResultRow, csv_line, json_line, plain_values
 from hf_hiergnn.readers.rows import Row, flowed
 
+PRECISION_USED = "precision used"  # a setting that may change between runs, with a warning
 RESULT_COLUMNS = ["id", "summary_text", "error"]
 
 
@@ -110,6 +111,14 @@ class ResultFile:
 
     def _refuse_other_settings(self, saved: dict[str, Any], settings: dict[str, Any]) -> None:
         changed = [name for name in saved | settings if saved.get(name) != settings.get(name)]
+        if PRECISION_USED in changed:  # The default follows the device, which may change.
+            changed.remove(PRECISION_USED)
+            if PRECISION_USED in saved and not changed:
+                warnings.warn(
+                    f"{self.path} was begun in {saved[PRECISION_USED]}, and the rest is written in "
+                    f"{settings[PRECISION_USED]}, which may word a summary differently.",
+                    stacklevel=1,
+                )
         if changed == ["model"] and is_older_bundle(saved["model"], settings["model"]):
             warnings.warn(
                 f"{self.path} was begun with older weights of this model. Its rows stay, and the "

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
-from hf_hiergnn.document.sentences import ABBREVIATIONS, CLOSERS, STOPS
+from hf_hiergnn.document.sentences import ABBREVIATIONS, CLOSERS, STOPS, SURE_STOPS
 from hf_hiergnn.models.pooling import sentence_lengths
 
 MAX_SENTENCE_TOKENS = 128
@@ -32,6 +32,7 @@ BLANK_LINE = 256
 BULLET = 512
 UPPER_CASE = 1024
 NUMBER = 2048
+SURE_STOP = 4096  # ends a sentence whatever follows, as "。" does
 
 
 def _flags_of(piece: str) -> int:
@@ -50,6 +51,7 @@ def _flags_of(piece: str) -> int:
         + BULLET * (text in ("-", "*", "+", "•", "·", "#", "##", "###"))
         + UPPER_CASE * first.isupper()
         + NUMBER * text.isdigit()
+        + SURE_STOP * (text[-1] in SURE_STOPS)
     )
 
 
@@ -206,6 +208,7 @@ def _sentence_starts(flags: Tensor) -> Tensor:
     lower_case_opens = uncased | starts_line | _at(spaced, last_mark)
     opens = has(OPENER) | (has(LOWER_CASE) & lower_case_opens)
     after_stop = _at(stop, last_mark) & spaced & opens
+    after_stop |= _at(has(SURE_STOP), previous) & ~has(STOP)
 
     count = visible.cumsum(1)
     line_length = count - _at(count, _last_before(starts_line))

@@ -149,12 +149,12 @@ def _fitted_lengths(excerpt: Excerpt, request: Request) -> Lengths:
 
 def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResult:
     """Turn the tokens of one summary into its result."""
-    options = request.options
+    options, device = request.options, request.runner.model.device
     for each in written:
         _detokenize(each, request)
     if plan.ranking and plan.topics:
         words = options.words or 0
-        summary = assemble_brief(plan.ranking, plan.topics, written, words, options.verify)
+        summary = assemble_brief(plan.ranking, plan.topics, written, words, options.verify, device)
     elif written:
         summary = _single_pass(plan, written[0], options)
     else:
@@ -163,7 +163,7 @@ def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResu
         explain(summary, written[0] if written else None, request)
     summary.warnings += script_warnings(plan.document.text, request.reader.vocabulary)
 
-    result = summary.result(options)
+    result = summary.result(options, device)
     if plan.parts and (plan.parts[1:] or not plan.parts[0].excerpt.is_whole):
         result["tokens_read"] = sum(len(part.excerpt.ids) for part in plan.parts)
     if written and written[0].token_scores is not None:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+import torch
+
 from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
 from hf_hiergnn.document.words import content_stems, count_words
 from hf_hiergnn.selection.budget import MOST_OVER, Budget, refers_back
@@ -15,7 +17,7 @@ from hf_hiergnn.selection.ranking import Ranking, folded
 from hf_hiergnn.selection.topics import BACK_REFERENCE_WEIGHT, Topic
 from hf_hiergnn.summarize.decoding import Written
 from hf_hiergnn.summarize.summary import Summary, SummarySentence
-from hf_hiergnn.support.check import check
+from hf_hiergnn.support.check import CPU, check
 from hf_hiergnn.support.matching import Matcher
 
 _CONNECTIVE = re.compile(
@@ -32,12 +34,17 @@ _NEGATION = re.compile(
 
 
 def assemble_brief(
-    ranking: Ranking, topics: list[Topic], written: list[Written], words: int, verify: bool
+    ranking: Ranking,
+    topics: list[Topic],
+    written: list[Written],
+    words: int,
+    verify: bool,
+    device: torch.device = CPU,
 ) -> Summary:
     """Join the rewritten passages and the key sentences that stand as they are, in `words`."""
     summary = Summary(ranking.document, topics=topics, scores=ranking.scores)
     sentences = [
-        each for one in written for each in _checked(one, ranking, summary.matcher, verify)
+        each for one in written for each in _checked(one, ranking, summary.matcher, verify, device)
     ]
     rewritten = {index for each in written for index in each.part.sentences}
     planned = (index for topic in topics for index in topic.sentences)
@@ -50,7 +57,7 @@ def assemble_brief(
 
 
 def _checked(
-    written: Written, ranking: Ranking, matcher: Matcher, verify: bool
+    written: Written, ranking: Ranking, matcher: Matcher, verify: bool, device: torch.device
 ) -> Iterator[SummarySentence]:
     """Yield each written sentence or, if it is in doubt, its source. One with none is invented."""
     known = set(content_stems(written.part.excerpt.text))
@@ -69,7 +76,7 @@ def _checked(
             or not ends_a_sentence(text)
             or text.count("(") != text.count(")")
         )
-        support = check(matcher, text, sources) if verify and not in_doubt else None
+        support = check(matcher, text, sources, device) if verify and not in_doubt else None
         if in_doubt or (support and not support["supported"]):
             yield original
         else:

@@ -50,7 +50,7 @@ class ExtractiveSummarizer:
         else:
             summary = _extract(ranking, options)
         summary.warnings += script_warnings(source.document.text, self.ranker.processor.vocabulary)
-        return [summary.result(options)]
+        return [summary.result(options, self.ranker.model.device)]
 
 
 def _extract(ranking: Ranking, options: Options) -> Summary:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import regex
+import torch
 
 from hf_hiergnn.document.record import Document, Sentence
 from hf_hiergnn.document.sentences import ends_a_sentence
@@ -55,8 +56,8 @@ class Summary:
     def matcher(self) -> Matcher:
         return Matcher(self.document)
 
-    def result(self, options: Options) -> SummaryResult:
-        """Return the summary as the pipeline gives it, with what the options ask for."""
+    def result(self, options: Options, device: torch.device) -> SummaryResult:
+        """Return the summary as the pipeline gives it, checked on `device` if the options ask."""
         result: SummaryResult = {"summary_text": self.written or _joined(self.sentences)}
         groups = self._by_topic()
         if groups:
@@ -65,7 +66,7 @@ class Summary:
         if options.explain:
             result["sentences"] = self._scored_sentences()
         if options.explain or options.cite or options.verify:
-            result["sources"] = [self._sourced(each, options) for each in self.sentences]
+            result["sources"] = [self._sourced(each, options, device) for each in self.sentences]
         if options.explain or options.cite:
             numbers = (number for number, (_, own) in enumerate(groups) for _ in own)
             for source, number in zip(result["sources"], numbers, strict=False):
@@ -87,7 +88,9 @@ class Summary:
             groups[sum(topic.start <= start for topic in self.topics[1:])].append(sentence)
         return [(topic, own) for topic, own in zip(self.topics, groups, strict=True) if own]
 
-    def _sourced(self, sentence: SummarySentence, options: Options) -> SourcedSentence:
+    def _sourced(
+        self, sentence: SummarySentence, options: Options, device: torch.device
+    ) -> SourcedSentence:
         entry: SourcedSentence = {"text": sentence.text}
         if options.explain:
             entry["sentences"] = sentence.attended or sentence.sources
@@ -96,7 +99,9 @@ class Summary:
             cites = [_citation(self.document.sentences[index]) for index in indices]
             entry["cites"] = [each for at, each in enumerate(cites) if each not in cites[:at]]
         if options.verify:
-            support = sentence.support or check(self.matcher, sentence.text, sentence.sources)
+            support = sentence.support or check(
+                self.matcher, sentence.text, sentence.sources, device
+            )
             entry = {**entry, **support, "text": sentence.text}
         return entry
 

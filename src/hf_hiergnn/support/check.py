@@ -22,6 +22,7 @@ ENTAILMENT_MODEL = (
 _BIAS, _ENTAILMENT, _KNOWN_WORDS, _KNOWN_PAIRS, _MISSING = -2.41, 0.152, 1.32, 1.53, -1.08
 _THRESHOLD = 0.5
 _MOST_TOKENS = 512
+CPU = torch.device("cpu")
 _LOADING = threading.Lock()
 
 
@@ -60,13 +61,15 @@ def check_support(text: str, summary: str) -> list[Support]:
     return [check(matcher, written.quote(index)) for index in range(len(written.sentences))]
 
 
-def check(matcher: Matcher, sentence: str, evidence: list[int] | None = None) -> Support:
+def check(
+    matcher: Matcher, sentence: str, evidence: list[int] | None = None, device: torch.device = CPU
+) -> Support:
     """Check one sentence against its `evidence` or, with none, against its best matches."""
     evidence, missing = evidence or matcher.evidence(sentence), matcher.missing(sentence)
     if matcher.is_copy(sentence, evidence):
         support = 1.0
     else:
-        support = signs_of(matcher, sentence, evidence).support() if evidence else 0.0
+        support = signs_of(matcher, sentence, evidence, device).support() if evidence else 0.0
     return {
         "text": sentence,
         "support": support,
@@ -76,33 +79,36 @@ def check(matcher: Matcher, sentence: str, evidence: list[int] | None = None) ->
     }
 
 
-def signs_of(matcher: Matcher, sentence: str, evidence: list[int]) -> Signs:
+def signs_of(
+    matcher: Matcher, sentence: str, evidence: list[int], device: torch.device = CPU
+) -> Signs:
     """Compute the features of a sentence's support by its evidence."""
     premise = " ".join(map(matcher.text, sorted(evidence)))
     overlaps = matcher.overlaps(sentence, evidence)
-    return Signs(_entailment(premise, sentence), *overlaps, bool(matcher.missing(sentence)))
+    return Signs(_entailment(premise, sentence, device), *overlaps, bool(matcher.missing(sentence)))
 
 
 @cache
-def _load(name: str, revision: str) -> tuple[PreTrainedModel, Vocabulary]:
+def _load(name: str, revision: str, device: torch.device) -> tuple[PreTrainedModel, Vocabulary]:
     model = AutoModelForSequenceClassification.from_pretrained(
         name, revision=revision, dtype="float32"
     )
     vocabulary = Vocabulary(AutoTokenizer.from_pretrained(name, revision=revision))
     vocabulary.backend.enable_truncation(_MOST_TOKENS)
-    return model, vocabulary
+    return model.to(device), vocabulary
 
 
-def entailment_model() -> tuple[PreTrainedModel, Vocabulary]:
-    """Return the entailment model and its vocabulary, which are loaded once."""
+def entailment_model(device: torch.device = CPU) -> tuple[PreTrainedModel, Vocabulary]:
+    """Return the entailment model and its vocabulary, loaded once for each device."""
     with _LOADING:
-        return _load(*ENTAILMENT_MODEL)
+        return _load(*ENTAILMENT_MODEL, device)
 
 
 @torch.no_grad()
-def _entailment(premise: str, sentence: str) -> float:
-    model, vocabulary = entailment_model()
+def _entailment(premise: str, sentence: str, device: torch.device) -> float:
+    model, vocabulary = entailment_model(device)
     with plain_path("float32", model.device):
-        logits = model(torch.tensor([vocabulary.backend.encode(premise, sentence).ids])).logits[0]
+        ids = torch.tensor([vocabulary.backend.encode(premise, sentence).ids], device=device)
+        logits = model(ids).logits[0].cpu()
     chance = logits.double().softmax(0)[model.config.label2id["entailment"]]
     return chance.logit(eps=1e-6).item()

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from hf_hiergnn.document.parser import from_sentences, parse
+from hf_hiergnn.document.parser import parse, with_sentences
 from hf_hiergnn.document.record import Document
+from hf_hiergnn.document.words import any_script_words
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, extractive_rouge
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
@@ -51,6 +52,11 @@ class AttnGCNFamily(Family):
             "Labelling",
             options.preprocessing_num_workers,
         )
+        if for_training and not any(1 in labels for labels in examples["labels"]):
+            raise ValueError(
+                "No training row has a sentence labelled 1, so there is nothing to learn. An "
+                "extractive model needs summaries that share words with their texts."
+            )
         if not options.cache_encodings:
             return examples
         self.model.to(self.arguments.device).eval()
@@ -73,7 +79,14 @@ class AttnGCNFamily(Family):
 
     def compute_metrics(self, validation_rows: datasets.Dataset) -> ComputeMetrics:
         sentences = [list(map(each.text_of, each.body)) for each in map(_document, validation_rows)]
-        return partial(extractive_rouge, sentences, list(validation_rows["summary"]))
+        labels = list(validation_rows["sentence_labels"])
+        return partial(
+            extractive_rouge,
+            sentences,
+            list(validation_rows["summary"]),
+            own_labels=labels if all(labels) else None,
+            tokenizer=any_script_words,
+        )
 
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
         batch = self.preprocessor.collate(features)
@@ -88,10 +101,8 @@ class AttnGCNFamily(Family):
 
 def _document(row: Row) -> Document:
     """Parse a row's text, keeping to the data set's own sentences if it has them."""
-    parsed, given = parse(row["text"]), row["sentences"]
-    if not given or given == list(map(parsed.text_of, parsed.body)):
-        return parsed
-    return parse(from_sentences(given))
+    own = row["sentences"]
+    return parse(with_sentences(row["text"], own) if own else row["text"])
 
 
 def _example(processor: AttnGCNProcessor, options: TrainOptions, row: Row) -> Row:

@@ -65,6 +65,9 @@ class TrainOptions:
         False, "Start afresh, and delete the folder's checkpoints."
     )
 
+    early_stopping_patience: int | None = _option(
+        None, "Stop after this many validations with no gain, and keep the best checkpoint."
+    )
     lora: bool = _option(False, "Train an adapter and the graph, and save only those.")
     lora_rank: int = _option(8, "Its rank.")
     global_batch_size: int | None = _option(None, "Rows in an update, whatever the processes.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
-from transformers import PreTrainedModel, Seq2SeqTrainingArguments, set_seed
+from transformers import EarlyStoppingCallback, PreTrainedModel, Seq2SeqTrainingArguments, set_seed
 from transformers.utils import ADAPTER_CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES
@@ -24,6 +24,7 @@ from hf_hiergnn.checkpoints.record import (
 )
 from hf_hiergnn.models.vocabulary import vocabulary_of
 from hf_hiergnn.readers.examples import Examples
+from hf_hiergnn.summarize.generation_options import generation_settings
 from hf_hiergnn.training.bart import BartFamily
 from hf_hiergnn.training.data import load_rows
 from hf_hiergnn.training.extractive import AttnGCNFamily
@@ -98,6 +99,7 @@ def train(plan: Plan) -> None:
     _set_decoding(family.model, plan.decoding)
     with first_process_first(arguments):
         examples = {split: family.prepare(each, split == "train") for split, each in data.items()}
+    patience = options.early_stopping_patience
     trainer = GraphTrainer(
         with_lora(family.model, options.lora_rank) if options.lora else family.model,
         arguments,
@@ -108,6 +110,7 @@ def train(plan: Plan) -> None:
         compute_metrics=data.get("validation") and family.compute_metrics(data["validation"]),
         options=options,
         losses=family.losses(),
+        callbacks=[EarlyStoppingCallback(patience)] if patience else None,
     )
     if "train" in rows:
         _fit(trainer, record)
@@ -186,10 +189,16 @@ def _fix_global_batch(arguments: Seq2SeqTrainingArguments, size: int | None) -> 
 
 
 def _set_decoding(model: PreTrainedModel, decoding: dict[str, Any]) -> None:
-    if decoding:
-        model.generation_config.update(**decoding)
-        model.generation_config._from_model_config = False
-        model.generation_config.validate(strict=True)
+    """Store the settings that the pipeline would use, so that `generate` and validation agree."""
+    if not model.can_generate():
+        return
+    config = generation_settings(model, decoding).config
+    for name in ("early_stopping", "length_penalty"):
+        if config.num_beams == 1 and name not in decoding:
+            setattr(config, name, None)  # It was meant for a beam search.
+    config._from_model_config = False
+    config.validate(strict=True)
+    model.generation_config = config
 
 
 def _record(plan: Plan, data_name: str, rows: int, data_fingerprint: str) -> RunRecord:
