@@ -23,12 +23,16 @@ class Blocks(NamedTuple):
 
     @classmethod
     def even(cls, mask: Mask) -> "Blocks":
+        if torch.compiler.is_exporting():
+            return cls._whole(mask, BLOCK_SENTENCES)
         size = min(mask.shape[1], BLOCK_SENTENCES)
         slots = torch.arange(mask.shape[1], device=mask.device).expand_as(mask)
         return cls(slots, -(-mask.shape[1] // size), size)
 
     @classmethod
     def by_section(cls, mask: Mask, headings: Mask) -> "Blocks":
+        if torch.compiler.is_exporting():
+            return cls._whole(mask, _WHOLE_UP_TO)
         counts = (mask * torch.arange(1, mask.shape[1] + 1, device=mask.device)).amax(1).tolist()
         rows = [_sizes(row[:count]) for row, count in zip(headings.tolist(), counts, strict=True)]
         number, size = max(map(len, rows)), max(1, *map(max, rows))
@@ -38,14 +42,22 @@ class Blocks(NamedTuple):
             row[: len(taken)] = taken[:, 0]
         return cls(slots.to(mask.device), number, size)
 
+    @classmethod
+    def _whole(cls, mask: Mask, most: int) -> "Blocks":
+        """Make one block, for an exported model. Past `most` sentences it fails with an error."""
+        places = torch.arange(mask.shape[1], device=mask.device)
+        # An index out of range fails in any runtime, whereas ONNX drops assertions.
+        slots = torch.arange(most, device=mask.device).index_select(0, places)
+        return cls(slots.expand_as(mask), 1, mask.shape[1])
+
     def deal(self, values: Nodes) -> Float[Tensor, "batch blocks size width"]:
-        grid = values.new_zeros(len(values), self.number * self.size + 1, values.shape[2])
+        grid = values.new_zeros(values.shape[0], self.number * self.size + 1, values.shape[2])
         grid = grid.scatter(1, self.slots[..., None].expand_as(values), values)
         return grid[:, :-1].unflatten(1, (self.number, self.size))
 
     def collect(self, grid: Float[Tensor, "batch blocks size width"]) -> Nodes:
         flat = nn.functional.pad(grid.flatten(1, 2), (0, 0, 0, 1))
-        return flat.take_along_dim(self.slots[..., None], dim=1)
+        return flat.gather(1, self.slots[..., None].expand(-1, -1, flat.shape[2]))
 
 
 def _sizes(headings: list[bool]) -> list[int]:

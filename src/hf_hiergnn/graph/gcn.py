@@ -13,12 +13,13 @@ class HeadGraphs:
     """Kipf and Welling's normalised adjacency, with self-loops, of each head's graph."""
 
     def __init__(self, edges: Edges, sentences: int, heads: int) -> None:
-        first_nodes = sentences * torch.arange(len(edges), device=edges.device)[:, None]
+        first_nodes = sentences * torch.arange(edges.shape[0], device=edges.device)[:, None]
         real = edges[..., 0] >= 0
         head = edges[..., 0][real]
         self.sources, targets = ((edges[..., end] + first_nodes)[real] for end in (1, 2))
         self.heads, self.slots = heads, targets * heads + head
-        degrees = 1 + torch.bincount(self.slots, minlength=len(edges) * sentences * heads)
+        degrees = edges.new_ones(edges.shape[0] * sentences * heads)
+        degrees = degrees.index_add(0, self.slots, torch.ones_like(self.slots)).float()
         self.loop_weights = (1 / degrees).view(-1, heads, 1)
         self.weights = (degrees[self.slots] * degrees[self.sources * heads + head]).rsqrt()[:, None]
 
@@ -26,7 +27,11 @@ class HeadGraphs:
         flat = nodes.flatten(0, 1)
         own = (self.loop_weights * flat[:, None]).flatten(0, 1)
         messages = self.weights * flat.index_select(0, self.sources)
-        return own.index_add(0, self.slots, messages).view(*nodes.shape[:2], -1).to(nodes.dtype)
+        return (
+            own.index_add(0, self.slots, messages)
+            .view(*nodes.shape[:2], self.heads * nodes.shape[2])
+            .to(nodes.dtype)
+        )
 
 
 class AttentionGCN(nn.Module):

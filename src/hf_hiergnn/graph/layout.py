@@ -1,5 +1,7 @@
 """What distance, paragraphs and headings say of a sentence's parent. Not in the paper."""
 
+from collections.abc import Iterable
+
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
@@ -32,7 +34,10 @@ class LayoutScorer(nn.Module):
         }
 
     def forward(self, nodes: Nodes, layout: Layout, real: Mask) -> tuple[Tensor, Tensor]:
-        parts = zip(*(each.split(_BLOCKS_AT_ONCE) for each in (nodes, layout, real)), strict=True)
+        parts: Iterable[tuple[Tensor, ...]] = [(nodes, layout, real)]
+        if not torch.compiler.is_exporting():
+            split = (each.split(_BLOCKS_AT_ONCE) for each in (nodes, layout, real))
+            parts = zip(*split, strict=True)
         edges, roots = zip(*(self._scores(*part) for part in parts), strict=True)
         return torch.cat(edges).clamp(-_LARGEST, _LARGEST), torch.cat(roots).clamp(
             -_LARGEST, _LARGEST

@@ -63,7 +63,7 @@ def _conditioned(weights: Tensor, used: Tensor, dims: tuple[int, ...]) -> Tensor
     Every tree has one root and n - 1 edges, so scaling either kind changes no marginal.
     """
     weights = weights.masked_fill(~used, 0)
-    if (weights < 0).any():
+    if not torch.compiler.is_exporting() and (weights < 0).any():
         raise ValueError("Tree weights must not be negative. Pass weights, not log-scores.")
     largest = weights.detach().amax(dims, keepdim=True)
     scaled = (weights + (largest == 0)) / largest.masked_fill(largest == 0, 1)
@@ -72,7 +72,7 @@ def _conditioned(weights: Tensor, used: Tensor, dims: tuple[int, ...]) -> Tensor
 
 def _inverse(matrices: Tensor) -> Tensor:
     # MKL's batched LU fails on large matrices once torch.set_num_threads has been called.
-    if matrices.device.type == "cpu" and matrices.shape[-1] > 128:
+    if matrices.is_cpu and not torch.compiler.is_exporting() and matrices.shape[-1] > 128:
         return torch.stack([torch.linalg.inv_ex(matrix).inverse for matrix in matrices])
     return torch.linalg.inv_ex(matrices).inverse
 

@@ -85,7 +85,7 @@ class TreeScorer(nn.Module):
         )
         edges, roots = edges.unflatten(0, real.shape[:2]), roots.view(real.shape)
         if blocks.number == 1:
-            alone = roots.new_ones(len(roots), 1)
+            alone = roots.new_ones(roots.shape[0], 1)
             return Tree(edges, roots, 0 * alone[..., None], alone, sparsity, blocks)
         # Each block then stands as a paragraph of one sentence: its root.
         block_nodes = (roots.to(nodes.dtype)[..., None] * grid).sum(2)

@@ -108,7 +108,7 @@ class SentenceFinder(nn.Module):
             raise ValueError("The graph needs input_ids or sentence_ids to find the sentences.")
         real = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         real = real.bool()
-        if not self.knows_vocabulary:
+        if not torch.compiler.is_exporting() and not self.knows_vocabulary:
             warnings.warn(
                 f"This model has not seen its tokenizer, so it takes every {FIXED_SPAN_TOKENS} "
                 "tokens as a sentence. Call model.set_sentence_tokenizer(tokenizer).",
@@ -121,11 +121,14 @@ class SentenceFinder(nn.Module):
         depth = depth - (depth * starts).cummax(1).values
         visible_ahead = flags.flip(1).cummax(1).values.flip(1) > 0
         starts |= (depth > 0) & (depth % MAX_SENTENCE_TOKENS == 0) & visible_ahead
-        return starts.cumsum(1).masked_fill(~real, -1)
+        found = starts.cumsum(1).masked_fill(~real, -1)
+        if torch.compiler.is_exporting():
+            return found.where(self.flags.amax(0) > 0, _fixed_spans(real))
+        return found
 
-    def layout(self, input_ids: Tensor | None, sentence_ids: Tensor) -> Tensor:
+    def layout(self, input_ids: Tensor | None, sentence_ids: Tensor, count: int | None = None) -> Tensor:
         """Return [batch, sentences, 3]: opens a paragraph, is a heading, and its log length."""
-        lengths = sentence_lengths(sentence_ids)
+        lengths = sentence_lengths(sentence_ids, count)
         flags = sentence_ids * 0 if input_ids is None else self.flags[input_ids]
         flags = flags * (sentence_ids >= 0)
         visible = flags.bitwise_and(VISIBLE) > 0

@@ -1,8 +1,6 @@
 """Sentence vectors and attention graphs, read off the backbone window by window."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor, nn
@@ -11,17 +9,23 @@ from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
-from hf_hiergnn.models.pooling import mean_by_sentence
-from hf_hiergnn.models.windows import padded, plan_windows, window_batches
+from hf_hiergnn.models.attn_gcn.groups import (
+    first_of_kind,
+    kept_first,
+    most_similar,
+    opens_run,
+    positions_in,
+    sum_of_kind,
+    undirected_edges,
+)
+from hf_hiergnn.models.pooling import (
+    mean_by_sentence,
+    sentence_count,
+    size_from,
+)
 
-_SENTENCES_COMPARED_AT_ONCE = 512
-
-
-class _Part(NamedTuple):
-    """One window's sentences."""
-
-    vectors: Tensor
-    edges: Tensor
+_WINDOWS_AT_ONCE = 16  # on an accelerator. A CPU gains nothing, and would pay for their padding.
+_DOUBLINGS = 14  # enough for 2**14 windows in a document
 
 
 def recomputes_attention(config: AttnGCNConfig) -> bool:
@@ -42,138 +46,161 @@ def encode_sentences(
         The sentences' vectors, [batch, sentences, width]; the edges, [batch, edges, 3], as
         `HeadGraphs` takes them; and, if asked for, each layer's token states.
     """
+    count, batch = sentence_count(sentence_ids), input_ids.shape[0]
     input_ids, sentence_ids, positions = _cut_to_window(input_ids, sentence_ids, config.window)
-    hidden_states: list[Tensor] = []
+    if not (torch.compiler.is_exporting() or (sentence_ids >= 0).any(1).all()):
+        raise ValueError("A document in the batch has no sentences.")
+    opens = _opens_window(sentence_ids, config.window)
+    windows = (opens.long().cumsum(1) - 1).where(sentence_ids >= 0, -1)
     alternates = config.interval_segments and getattr(backbone.config, "type_vocab_size", 0) > 1
-    documents: list[list[_Part]] = [[] for _ in input_ids]
-    for batch in window_batches(plan_windows(sentence_ids, config.window), input_ids.device):
-        ids, mask = padded([each.of(input_ids) for each in batch], backbone.config.pad_token_id)
-        numbers, _ = padded([each.of(sentence_ids) for each in batch], 0)
-        local = (numbers - numbers[:, :1]).masked_fill(mask == 0, -1)
-        segments = {"token_type_ids": local % 2 * mask} if alternates else {}
+    vectors, slots, edges, hidden_states = [], [], [], list[Tensor]()
+    for rows, places, mask in _window_batches(opens, windows):
+        ids = input_ids[rows, places].masked_fill(~mask, backbone.config.pad_token_id or 0)
+        first = sentence_ids[rows, places[:, :1]]
+        local = (sentence_ids[rows, places] - first).masked_fill(~mask, -1)
         output = backbone(
             ids,
-            attention_mask=mask,
+            attention_mask=mask.long(),
             output_hidden_states=True,
             output_attentions=not recomputes_attention(config),
-            **segments,
+            **({"token_type_ids": local.clamp(min=0) % 2} if alternates else {}),
         )
-        if output_hidden_states and not hidden_states:
-            hidden_states = [
+        pooled = local.where(opens_run(local), -1) if config.sentence_pooling == "cls" else local
+        own, real = mean_by_sentence(output.last_hidden_state, pooled)
+        vectors.append(own.flatten(0, 1))
+        slots.append(
+            (rows * count + first + positions_in(real)).where(real, batch * count).flatten()
+        )
+        window, head, source, target = _attention_edges(backbone, config, output, local, real)
+        shift = first[window, 0]
+        edges.append(torch.stack([rows[window, 0], head, source + shift, target + shift], 1))
+        if output_hidden_states:
+            hidden_states = hidden_states or [
                 each.new_zeros(*input_ids.shape, each.shape[-1]) for each in output.hidden_states
             ]
-        for row, (document, start, end) in enumerate(batch):
-            sentences = local[row, : end - start]
-            states = output.last_hidden_state[row, : end - start]
-            for whole, layer in zip(hidden_states, output.hidden_states, strict=False):
-                whole[document, positions[document, start:end]] = layer[row, : end - start]
-            attention = partial(_attention, backbone, config, output, row)
-            edges = _attention_edges(attention, config, sentences)
-            edges[:, 1:] += numbers[row, 0]
-            documents[document].append(_Part(_pooled(config, states, sentences), edges))
-    if not all(documents):
-        raise ValueError("A document in the batch has no sentences.")
-    vectors = [torch.cat([part.vectors for part in parts]) for parts in documents]
-    all_edges = [
-        torch.cat([*(part.edges for part in parts), _neighbour_edges(config, parts)])
-        for parts in documents
-    ]
-    edges = pad_sequence(all_edges, True, padding_value=-1)
-    return pad_sequence(vectors, True), edges, tuple(hidden_states) or None
+            at = rows.expand_as(places)[mask], positions[rows, places][mask]
+            for whole, layer in zip(hidden_states, output.hidden_states, strict=True):
+                whole[at] = layer[mask]
 
-
-def _opens_sentence(sentence_ids: Tensor) -> Tensor:
-    return sentence_ids != nn.functional.pad(sentence_ids, (1, -1), value=-1)
+    # Padding goes to a spare slot, which is dropped.
+    joined = vectors[0].new_zeros(batch * count + 1, vectors[0].shape[1])
+    joined = joined.index_add(0, torch.cat(slots), torch.cat(vectors))
+    joined = joined[: batch * count].view(batch, count, joined.shape[1])
+    found, documents = torch.cat(edges), torch.arange(batch, device=joined.device)
+    by_row = found[:, 1:].where((found[:, 0] == documents[:, None])[..., None], -1)
+    by_row = torch.cat(
+        [by_row, _neighbour_edges(config, joined.detach(), sentence_ids, windows)], 1
+    )
+    if not torch.compiler.is_exporting():
+        by_row = pad_sequence([row[row[:, 0] >= 0] for row in by_row], True, -1)
+    return joined, by_row, tuple(hidden_states) or None
 
 
 def _cut_to_window(
     input_ids: Tensor, sentence_ids: Tensor, size: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Cut any sentence that is longer than a window. Also return where the tokens were."""
-    places = torch.arange(input_ids.shape[1], device=input_ids.device)
-    depth = places - (places * _opens_sentence(sentence_ids)).cummax(1).values
-    dropped = (depth >= size) | (sentence_ids < 0)
-    order = dropped.to(torch.uint8).argsort(dim=1, stable=True)
-    return input_ids.gather(1, order), sentence_ids.masked_fill(dropped, -1).gather(1, order), order
+    depth = positions_in(sentence_ids) - _start_of_sentence(sentence_ids)
+    kept = (depth < size) & (sentence_ids >= 0)
+    order = kept_first(kept)
+    return input_ids.gather(1, order), sentence_ids.where(kept, -1).gather(1, order), order
 
 
-def _pooled(config: AttnGCNConfig, states: Tensor, sentences: Tensor) -> Tensor:
-    if config.sentence_pooling == "cls":
-        return states[_opens_sentence(sentences)]
-    return mean_by_sentence(states[None], sentences[None])[0][0]
+def _start_of_sentence(sentence_ids: Tensor) -> Tensor:
+    return first_of_kind(opens_run(sentence_ids).long().cumsum(1) - 1)
 
 
-def _queries_and_keys(
-    backbone: PreTrainedModel, config: AttnGCNConfig, states: Tensor
-) -> list[Tensor]:
-    """Recompute one layer's queries and keys, since SDPA returns no attention weights."""
+def _opens_window(sentence_ids: Tensor, size: int) -> Tensor:
+    """Mark the first token of each window, which holds as many whole sentences as fit in `size`.
+
+    A window that opens at any token tells where the next one opens. Following those jumps by
+    doubling takes a fixed number of steps, which a loop over windows would not.
+    """
+    padded = nn.functional.pad(sentence_ids, (0, 1), value=-1)
+    places = positions_in(padded)
+    jump = _start_of_sentence(padded).gather(1, (places + size).minimum(places[:, -1:]))
+    reached = (places == 0).long()
+    for _ in range(_DOUBLINGS):
+        reached, jump = reached.scatter_add(1, jump, reached).clamp(max=1), jump.gather(1, jump)
+    return ((reached > 0) & (padded >= 0))[:, :-1]
+
+
+def _window_batches(opens: Tensor, windows: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """Yield batches of windows: their rows, [windows, 1], their tokens' places, and their mask."""
+    rows, starts = opens.nonzero().unbind(1)
+    lengths = sum_of_kind((windows >= 0).long(), windows.clamp(min=0))[rows, starts]
+    batches: Iterable[tuple[Tensor, ...]] = [(rows, starts, lengths)]
+    if torch.compiler.is_exporting():
+        torch._check(rows.shape[0] >= 1)
+    else:
+        size = 1 if opens.is_cpu else _WINDOWS_AT_ONCE
+        batches = zip(rows.split(size), starts.split(size), lengths.split(size), strict=True)
+    for rows, starts, lengths in batches:
+        steps = torch.arange(size_from(lengths.amax(0), least=2), device=opens.device)
+        mask = steps < lengths[:, None]
+        yield rows[:, None], starts[:, None] + steps * mask, mask
+
+
+def _attention(
+    backbone: PreTrainedModel, config: AttnGCNConfig, output: BaseModelOutput, used: Tensor
+) -> Iterator[Tensor]:
+    """Yield each head's attention, [windows, tokens, tokens], as if it saw only the `used` keys."""
+    if not recomputes_attention(config):
+        if not output.attentions:
+            raise ValueError(f"AttnGCN needs attentions, and {type(backbone).__name__} gives none.")
+        for head in output.attentions[config.graph_layer].unbind(1):
+            yield nn.functional.normalize(head.float() * used[:, None], p=1, dim=-1)
+        return
+    # SDPA returns no weights, so this one layer's are worked out again.
     if backbone.config.model_type == "distilbert":
         attention = backbone.transformer.layer[config.graph_layer].attention
         projections = attention.q_lin, attention.k_lin
     else:
         attention = backbone.encoder.layer[config.graph_layer].attention.self
         projections = attention.query, attention.key
-    heads = backbone.config.num_attention_heads
-    return [project(states).unflatten(1, (heads, -1)).transpose(0, 1) for project in projections]
-
-
-def _attention(
-    backbone: PreTrainedModel,
-    config: AttnGCNConfig,
-    output: BaseModelOutput,
-    row: int,
-    used: Tensor,
-) -> Iterator[Tensor]:
-    """Yield each head's attention among the tokens at `used`, as if there were no others."""
-    if recomputes_attention(config):
-        states = output.hidden_states[config.graph_layer][row, used]
-        queries, keys = _queries_and_keys(backbone, config, states)
-        # One head at a time stays in the CPU's cache.
-        for head_queries, head_keys in zip(queries * queries.shape[-1] ** -0.5, keys, strict=True):
-            yield (head_queries @ head_keys.T).float().softmax(-1)
-    elif not output.attentions:
-        raise ValueError(f"AttnGCN needs attentions, and {type(backbone).__name__} returns none.")
-    else:
-        for head in output.attentions[config.graph_layer][row]:
-            yield nn.functional.normalize(head[used][:, used].float(), p=1, dim=-1)
+    states, heads = output.hidden_states[config.graph_layer], backbone.config.num_attention_heads
+    queries, keys = (project(states).chunk(heads, -1) for project in projections)
+    bias = torch.where(used, 0.0, -1e9)[:, None]
+    # One head at a time stays in the CPU's cache.
+    for own_queries, own_keys in zip(queries, keys, strict=True):
+        scores = own_queries * own_queries.shape[-1] ** -0.5 @ own_keys.mT
+        yield (scores.float() + bias).softmax(-1)
 
 
 @torch.no_grad()
 def _attention_edges(
-    attention: Callable[[Tensor], Iterator[Tensor]], config: AttnGCNConfig, sentences: Tensor
-) -> Tensor:
-    """List each head's undirected edges, between sentences with enough attention."""
-    opens = _opens_sentence(sentences)
-    count = int(sentences[-1]) + 1
+    backbone: PreTrainedModel,
+    config: AttnGCNConfig,
+    output: BaseModelOutput,
+    sentence_ids: Tensor,
+    real: Tensor,
+) -> tuple[Tensor, ...]:
+    """Link sentences with enough attention between them. Return window, head, from and to."""
+    opens = opens_run(sentence_ids)
+    closes = torch.cat([opens[:, 1:], opens[:, :1]], 1)
     # [CLS] and [SEP] soak up attention, so a sum over whole sentences leaves them out.
-    used = opens if config.graph_pooling == "cls" else ~(opens | opens.roll(-1))
-    members = nn.functional.one_hot(sentences[used], count).float()
-    mass = torch.stack([members.T @ head @ members for head in attention(used.nonzero()[:, 0])])
+    used = (sentence_ids >= 0) & (opens if config.graph_pooling == "cls" else ~(opens | closes))
+    numbers = torch.arange(real.shape[1], device=real.device)
+    members = ((sentence_ids[..., None] == numbers) & used[..., None]).float()
+    heads = _attention(backbone, config, output, used)
+    mass = torch.stack([members.mT @ head @ members for head in heads], 1)
+    count = real.sum(1)[:, None, None, None]
     linked = mass * count > config.graph_threshold * mass.sum(-1, keepdim=True)
-    others = ~torch.eye(count, dtype=torch.bool, device=mass.device)
-    return ((linked | linked.mT) & others).nonzero()
+    return ((linked | linked.mT) & (numbers[:, None] != numbers)).nonzero().unbind(1)
 
 
-@torch.no_grad()
-def _neighbour_edges(config: AttnGCNConfig, parts: list[_Part]) -> Tensor:
+def _neighbour_edges(
+    config: AttnGCNConfig, vectors: Tensor, sentence_ids: Tensor, windows: Tensor
+) -> Tensor:
     """Link similar sentences of different windows, in every head, since attention cannot."""
-    if len(parts) == 1 or not config.graph_neighbours:
-        return parts[0].edges[:0]
-    vectors = torch.cat([part.vectors for part in parts]).float()
-    device, count = vectors.device, len(vectors)
-    vectors = nn.functional.normalize(vectors - vectors.mean(0))
-    sizes = torch.tensor([len(part.vectors) for part in parts], device=device)
-    windows = torch.repeat_interleave(sizes)
-    found = []
-    for some in torch.arange(count, device=device).split(_SENTENCES_COMPARED_AT_ONCE):
-        similarity = (vectors[some] @ vectors.T).masked_fill(windows[some, None] == windows, -2)
-        nearest = similarity.topk(min(config.graph_neighbours, count)).indices
-        found.append(torch.stack([some[:, None].expand_as(nearest), nearest], -1).flatten(0, 1))
-    pairs = torch.cat(found)
-    pairs = pairs[windows[pairs[:, 0]] != windows[pairs[:, 1]]]
-    codes = torch.cat(
-        [pairs[:, 0] * count + pairs[:, 1], pairs[:, 1] * count + pairs[:, 0]]
-    ).unique()
-    heads = torch.arange(config.backbone_config.num_attention_heads, device=device)
-    heads, codes = torch.cartesian_prod(heads, codes).T
-    return torch.stack([heads, codes // count, codes % count], 1)
+    if not config.graph_neighbours:
+        return sentence_ids.new_zeros(vectors.shape[0], 0, 3)
+    own, real = mean_by_sentence(windows[..., None].float(), sentence_ids, vectors.shape[1])
+    mean = vectors.float().sum(1, keepdim=True) / real.sum(1)[:, None, None]
+    unit = nn.functional.normalize(vectors.float() - mean, dim=-1)
+    similarity, nearest = most_similar(unit, config.graph_neighbours, real, own[..., 0].round())
+    edges = undirected_edges(nearest, real[..., None] & (similarity > -2))
+    heads = range(config.backbone_config.num_attention_heads)
+    return torch.cat(
+        [(edges + edges.new_tensor([head, 0, 0])).where(edges >= 0, -1) for head in heads], 1
+    )

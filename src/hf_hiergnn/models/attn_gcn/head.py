@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from hf_hiergnn.graph.gcn import AttentionGCN, HeadGraphs
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
+from hf_hiergnn.models.attn_gcn.groups import (
+    kept_first,
+)
 from hf_hiergnn.models.attn_gcn.structure import RELATIONS, Structure, structure_of
 from hf_hiergnn.models.attn_gcn.words import WordReader
 
@@ -41,35 +43,44 @@ class AttnGCNHead(nn.Module):
         layout: Tensor | None,
         title_ids: Tensor | None,
     ) -> tuple[Tensor, Tensor | None]:
-        structures = []
+        order = kept_first(sentence_ids >= 0)
+        input_ids, sentence_ids = input_ids.gather(1, order), sentence_ids.gather(1, order)
+        structure = None
         if self.config.graph_layout:
-            structures = self._structures(input_ids, sentence_ids, layout, title_ids)
+            structure = self._structure(
+                input_ids, sentence_ids, vectors.shape[1], layout, title_ids
+            )
             first = edges.new_tensor([self.heads - RELATIONS, 0, 0])
-            more = pad_sequence([each.edges + first for each in structures], True, -1)
-            edges = torch.cat([edges, more], 1)
+            edges = torch.cat([edges, (structure.edges + first).where(structure.edges >= 0, -1)], 1)
         graphs = HeadGraphs(
             edges if self.config.graph_edges else edges[:, :0], vectors.shape[1], self.heads
         )
         if self.words is None:
             return self.classifier(self.gcn(self.dropout(vectors), graphs))[..., 0], None
-        nodes, words = self.words.read(embeddings, input_ids, sentence_ids, vectors, structures)
+        nodes, words = self.words.read(embeddings, input_ids, sentence_ids, vectors, structure)
         sentences = nodes + self.gcn(nodes, graphs)
-        return self.classifier(sentences)[..., 0], self.words.predict(
-            words, sentences, sentence_ids
-        )
+        word_logits = self.words.predict(words, sentences, sentence_ids)
+        word_logits = word_logits.scatter(1, order[..., None].expand_as(word_logits), word_logits)
+        return self.classifier(sentences)[..., 0], word_logits
 
-    @torch.no_grad()
-    def _structures(
-        self, input_ids: Tensor, sentence_ids: Tensor, layout: Tensor | None, titles: Tensor | None
-    ) -> list[Structure]:
-        found = []
-        for row, (ids, numbers) in enumerate(zip(input_ids, sentence_ids, strict=True)):
-            ids, numbers = ids[numbers >= 0], numbers[numbers >= 0]
-            count = int(numbers[-1]) + 1
-            own = ids.new_zeros(count, 4) if layout is None else layout[row, :count].clone()
-            title = ids[:0] if titles is None else titles[row]
-            if self.training and (draw := torch.rand(())) < _WITHOUT_HEADINGS:
-                own[:, int(draw >= _WITHOUT_PARAGRAPHS) : 3], title = 0, ids[:0]
-            with torch.autocast(ids.device.type, enabled=False):
-                found.append(structure_of(ids, numbers, own, title))
-        return found
+    def _structure(
+        self,
+        input_ids: Tensor,
+        sentence_ids: Tensor,
+        count: int,
+        layout: Tensor | None,
+        titles: Tensor | None,
+    ) -> Structure:
+        """Read the layout. In training, some documents are shown without headings or paragraphs."""
+        batch, device = input_ids.shape[0], input_ids.device
+        if layout is None:
+            layout = input_ids.new_zeros(batch, count, 4)
+        layout = layout.index_select(1, torch.arange(count, device=device))
+        titles = input_ids[:, :0] if titles is None else titles
+        if self.training:
+            draw = torch.rand(batch, 1).to(device)
+            shares = [_WITHOUT_PARAGRAPHS, _WITHOUT_HEADINGS, _WITHOUT_HEADINGS, 0]
+            layout = layout * (draw >= draw.new_tensor(shares))[:, None]
+            titles = titles.masked_fill(draw < _WITHOUT_HEADINGS, -1)
+        with torch.autocast(device.type, enabled=False):
+            return structure_of(input_ids, sentence_ids, layout, titles)

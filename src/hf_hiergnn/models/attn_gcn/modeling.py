@@ -15,7 +15,7 @@ from hf_hiergnn.models.attn_gcn.encoding import encode_sentences, recomputes_att
 from hf_hiergnn.models.attn_gcn.head import AttnGCNHead
 from hf_hiergnn.models.attn_gcn.losses import label_loss, word_loss
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, common_size, per_label
-from hf_hiergnn.models.pooling import sentence_lengths
+from hf_hiergnn.models.pooling import sentence_count, sentence_lengths
 
 
 @dataclass
@@ -137,10 +137,12 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
             sentence_vectors, edges, hidden_states = encode_sentences(
                 self.backbone, self.config, input_ids, sentence_ids, output_hidden_states
             )
-        real = sentence_lengths(sentence_ids) > 0
-        count, embeddings = real.shape[1], self.backbone.get_input_embeddings()
+        else:
+            sentence_vectors = sentence_vectors[:, : sentence_count(sentence_ids)]
+        count, embeddings = sentence_vectors.shape[1], self.backbone.get_input_embeddings()
+        real = sentence_lengths(sentence_ids, count) > 0
         logits, word_logits = self.head(
-            sentence_vectors[:, :count],
+            sentence_vectors,
             edges,
             embeddings.__call__,  # Offloading would try to move a module that is an argument.
             input_ids,
@@ -150,11 +152,11 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         )
         # A shard of a batch may have fewer sentences than the whole, whose width its labels show.
         widths = (each.shape[1] for each in (labels, layout) if each is not None)
-        size = common_size(self, sentence_ids, next(widths, None))
         lowest = torch.finfo(logits.dtype).min
-        logits = nn.functional.pad(
-            logits.masked_fill(~real, lowest), (0, max(size - count, 0)), value=lowest
-        )
+        logits = logits.masked_fill(~real, lowest)
+        if not torch.compiler.is_exporting():
+            size = common_size(self, sentence_ids, next(widths, None))
+            logits = nn.functional.pad(logits, (0, max(size - count, 0)), value=lowest)
 
         loss = None
         if labels is not None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.features import (
@@ -14,6 +13,7 @@ from hf_hiergnn.models.attn_gcn.features import (
     word_features,
 )
 from hf_hiergnn.models.attn_gcn.structure import PLACE_FEATURES, TERM_FEATURES, Structure
+from hf_hiergnn.models.pooling import mean_by_sentence, sentence_lengths
 
 
 class WordReader(nn.Module):
@@ -41,51 +41,41 @@ class WordReader(nn.Module):
         input_ids: Tensor,
         sentence_ids: Tensor,
         vectors: Tensor,
-        structures: list[Structure],
+        structure: Structure | None,
     ) -> tuple[Tensor, Tensor]:
-        """Return nodes [batch, sentences, readout_dim], and all real tokens' states in a row."""
-        real = sentence_ids >= 0
-        shown = [self._shows_positions(int(tokens)) for tokens in real.sum(1)]
-        numbers = [row[kept] for row, kept in zip(sentence_ids, real, strict=True)]
-        ids = [row[kept] for row, kept in zip(input_ids, real, strict=True)]
-        features = torch.cat(list(map(word_features, ids, numbers, shown)))
-        if structures:
-            features = torch.cat([features, torch.cat([each.terms for each in structures])], 1)
-        features = features.to(vectors.dtype)
-        kinds, kind = input_ids[real].unique(return_inverse=True)
+        """Return nodes, [batch, sentences, readout_dim], and words, [batch, tokens, word_dim]."""
+        shown = self._shows_positions((sentence_ids >= 0).sum(1))
+        features = word_features(input_ids, sentence_ids, shown)
+        if structure is not None:
+            features = torch.cat([features, structure.terms], -1)
+        # A long document has far fewer distinct tokens than tokens.
+        kinds, kind = input_ids.flatten().unique(return_inverse=True)
         embedded = embeddings(kinds)
         embedded = self.from_embedding(nn.functional.layer_norm(embedded, embedded.shape[1:]) / 2)
+        embedded = nn.functional.embedding(kind.view_as(input_ids), embedded)
         words = self.mix(
-            nn.functional.gelu(embedded.index_select(0, kind) + self.from_features(features))
+            nn.functional.gelu(embedded + self.from_features(features.to(vectors.dtype)))
         )
-
-        extras = []
-        by_document = nn.functional.gelu(words).float().split([len(each) for each in ids])
-        for states, number, row, positions in zip(
-            by_document, numbers, vectors, shown, strict=True
-        ):
-            lengths = torch.bincount(number)
-            pooled = states.new_zeros(len(lengths), states.shape[1]).index_add(0, number, states)
-            described = sentence_features(row[: len(lengths)], lengths, positions)
-            extras.append(torch.cat([pooled / lengths[:, None], described], 1))
-        if structures:
-            extras = [
-                torch.cat([own, each.places], 1)
-                for own, each in zip(extras, structures, strict=True)
-            ]
+        count = vectors.shape[1]
+        extras = [
+            mean_by_sentence(nn.functional.gelu(words), sentence_ids, count)[0],
+            sentence_features(vectors, sentence_lengths(sentence_ids, count), shown),
+            *([] if structure is None else [structure.places]),
+        ]
         dropped = nn.functional.dropout(vectors, self.config.head_dropout, self.training)
-        joined = torch.cat([dropped, pad_sequence(extras, batch_first=True).to(vectors.dtype)], -1)
+        joined = torch.cat([dropped, *(each.to(vectors.dtype) for each in extras)], -1)
         return nn.functional.gelu(self.to_node(joined)), words
 
-    def _shows_positions(self, tokens: int) -> bool:
-        """Decide whether to give positions. Training omits some, so that content counts."""
-        hidden = self.training and bool(torch.rand(()) < self.config.position_dropout)
-        return tokens <= self.config.position_limit and not hidden
+    def _shows_positions(self, tokens: Tensor) -> Tensor:
+        """Decide which documents get positions. Training omits some, so that content counts."""
+        shown = tokens <= self.config.position_limit
+        if self.training:
+            shown &= torch.rand(len(tokens)).to(tokens.device) >= self.config.position_dropout
+        return shown
 
     def predict(self, words: Tensor, sentences: Tensor, sentence_ids: Tensor) -> Tensor:
         """Return [batch, tokens, 2]: logits that a summary has each token, and it with the next."""
-        rows, places = (sentence_ids >= 0).nonzero(as_tuple=True)
-        slots = rows * sentences.shape[1] + sentence_ids[rows, places]
-        context = self.from_sentence(sentences).flatten(0, 1).index_select(0, slots)
+        slots = sentence_ids.clamp(min=0)[..., None].expand_as(words)
+        context = self.from_sentence(sentences).gather(1, slots)
         logits = self.classifier(nn.functional.gelu(words + context))
-        return logits.new_zeros(*sentence_ids.shape, 2).index_put((rows, places), logits)
+        return logits.masked_fill(sentence_ids[..., None] < 0, 0)
