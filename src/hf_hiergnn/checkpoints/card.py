@@ -6,6 +6,8 @@ from pathlib import Path
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
+from hf_hiergnn.checkpoints.base.catalog import TRAINING_DATA
+from hf_hiergnn.checkpoints.base.pretrained import WITHOUT_A_WHEEL
 from hf_hiergnn.checkpoints.record import RunRecord
 from hf_hiergnn.results import ROUGE_TYPES, Scores
 
@@ -17,22 +19,21 @@ _KINDS = {
 }
 _USE = """## Use
 
-The model's code is in the `hf_hiergnn` package. Install it from its repository; it is not on PyPI.
+{install}
 
 ```python
 import hf_hiergnn
-from hf_hiergnn.checkpoints.record import RunRecord
-from hf_hiergnn.results import ROUGE_TYPES, Scores
 from transformers import pipeline
 
 summarize = pipeline("summarization", model={name!r})
 print(summarize(text)[0]["summary_text"])
 ```"""
+_GUM = "\n\nThe bundled graph was trained on GUM rows that exclude its non-commercial genres."
 _LIMITS = """## Limits
 
 - {risk}
 - Quality on text unlike the training data is unknown.
-- Sentence boundaries follow English rules.
+- The rules for abbreviations and headings are for English.
 - The licences of the base model and the training data apply to these weights."""
 
 
@@ -53,6 +54,7 @@ def write_card(
     record: RunRecord,
     scores: Scores | None = None,
     name: str | None = None,
+    install: str = WITHOUT_A_WHEEL,
 ) -> None:
     """Write a model card from the record of `hiergnn train` and the scores of `evaluate`."""
     name = name or Path(folder).resolve().name
@@ -67,7 +69,7 @@ def write_card(
         pipeline_tag="summarization",
         tags=["hf-hiergnn", config.model_type],
         base_model=record.get("base_model"),
-        datasets=[dataset] if (dataset := record.get("dataset")) else None,
+        datasets=_datasets(record) or None,
         model_name=name if results else None,
         eval_results=results or None,
     )
@@ -80,15 +82,28 @@ def write_card(
         f"---\n{metadata.to_yaml()}\n---",
         f"# {_literal(name)}",
         f"{_KINDS.get(config.model_type, 'A summarizer')}.",
-        _USE.format(name=name),
-        _training(record),
+        _USE.format(name=name, install=install),
+        _training(record) + _GUM * ("gum" in TRAINING_DATA.get(_start(record), ())),
         _scores(scores, test_data),
         _LIMITS.format(risk=risk),
     ]
     ModelCard("\n\n".join(sections) + "\n").save(Path(folder, "README.md"))
 
 
+def _datasets(record: RunRecord) -> list[str]:
+    """List the data sets of this run, and of a bundled model that it started from."""
+    own = record.get("dataset") or ("custom" if "data" in record else None)
+    inherited = TRAINING_DATA.get(_start(record), ())
+    return list(dict.fromkeys(filter(None, [*inherited, own])))
+
+
+def _start(record: RunRecord) -> str:
+    return record.get("bundle") or record.get("settings", {}).get("model") or ""
+
+
 def _training(record: RunRecord) -> str:
+    if "bundle" in record:
+        return f"## Training\n\nThis is the bundled model `{record['bundle']}`."
     if "settings" not in record:
         return "## Training\n\nThe checkpoint holds no record of its training."
     start = (

@@ -19,8 +19,9 @@ __all__ = ["EndpointHandler"]
 _WHEEL = "Wheel-Version: 1.0\nGenerator: hiergnn\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def write_endpoint_files(folder: Path) -> None:
-    """PyPI takes no local versions, so no stranger's package there can stand in for this wheel."""
+def write_endpoint_files(folder: Path) -> str:
+    """Write the handler, its requirements and a wheel of this package. Return the wheel's name."""
+    # PyPI takes no local versions, so no stranger's package there can stand in for this wheel.
     installed = distribution("hf-hiergnn")
     version = f"{installed.version.partition('+')[0]}+export"
     (folder / "handler.py").write_text(_HANDLER, encoding="utf-8")
@@ -42,11 +43,15 @@ def write_endpoint_files(folder: Path) -> None:
         f"{name}.dist-info/METADATA": metadata.encode(),
         f"{name}.dist-info/WHEEL": _WHEEL.encode(),
     }
+    licenses = [f"licenses/{each}" for each in installed.metadata.get_all("License-File", [])]
+    for path in (*licenses, "entry_points.txt"):
+        files[f"{name}.dist-info/{path}"] = (installed.read_text(path) or "").encode()
     record = [f"{path},sha256={_digest(data)},{len(data)}\n" for path, data in files.items()]
     files[f"{name}.dist-info/RECORD"] = "".join([*record, f"{name}.dist-info/RECORD,,\n"]).encode()
     with zipfile.ZipFile(folder / f"{name}-py3-none-any.whl", "w") as wheel:
         for path, data in files.items():
             wheel.writestr(zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED)
+    return Path(str(wheel.filename)).name
 
 
 def _digest(data: bytes) -> str:

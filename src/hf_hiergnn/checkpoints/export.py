@@ -7,16 +7,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from huggingface_hub import HfApi, get_token
-from transformers import PreTrainedModel
+from transformers import BartConfig, BartForConditionalGeneration, PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, is_bundled
+from hf_hiergnn.checkpoints.base.pretrained import CheckpointConfig, write_stub
 from hf_hiergnn.checkpoints.card import write_card
 from hf_hiergnn.checkpoints.endpoint import write_endpoint_files
 from hf_hiergnn.checkpoints.identity import model_fingerprint
 from hf_hiergnn.checkpoints.loading import load
+from hf_hiergnn.checkpoints.onnx import check_exportable, write_onnx
 from hf_hiergnn.checkpoints.record import RunRecord, read_record
 from hf_hiergnn.errors import describe, import_extra
+from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 
 
 def export(
@@ -25,6 +28,7 @@ def export(
     repo_id: str | None,
     scores_file: Path | None = None,
     private: bool | None = None,
+    onnx: bool = False,
 ) -> None:
     """Write a checkpoint as a model to share, without optimizer states or other pickles."""
     if repo_id is not None and get_token() is None:
@@ -38,24 +42,30 @@ def export(
     scores = json.loads(scores_file.read_text(encoding="utf-8")) if scores_file else None
     loaded = load(checkpoint)
     model, preprocessor = loaded.model, loaded.preprocessor()
+    if onnx:
+        check_exportable(model)
     fingerprint = model_fingerprint(model)
     if getattr(model, "peft_config", None):  # on a stock model
         model = _merged(model, checkpoint)
     if scores is not None and scores.get("settings", {}).get("model_fingerprint") != fingerprint:
         raise ValueError(f"{scores_file} does not hold the scores of this model.")
     record: RunRecord = (
-        {"base_model": BUNDLES[checkpoint].backbone}
+        {"base_model": BUNDLES[checkpoint].backbone, "bundle": checkpoint}
         if is_bundled(checkpoint)
         else read_record(checkpoint)
     )
 
     with TemporaryDirectory() as draft:
-        model.save_pretrained(draft)
+        saved = _as_plain_bart(model)
+        saved.save_pretrained(draft)
         preprocessor.save_pretrained(draft)
-        write_endpoint_files(Path(draft))
-        write_card(
-            draft, model.config, record, scores, repo_id or (output_dir or Path()).resolve().name
-        )
+        install = _how_to_install(write_endpoint_files(Path(draft)), repo_id)
+        if isinstance(saved.config, CheckpointConfig) and "auto_map" in vars(saved.config):
+            write_stub(Path(draft), saved.config, install)
+        name = repo_id or (output_dir or Path()).resolve().name
+        write_card(draft, saved.config, record, scores, name, install)
+        if onnx:
+            write_onnx(model, Path(draft, "onnx"))
         if output_dir is not None:
             _refuse_occupied(output_dir, Path(draft))
             # `copytree` would also copy the temporary folder's private mode.
@@ -66,6 +76,36 @@ def export(
                 shutil.copyfile(file, copy)
         if repo_id is not None:
             _push(draft, repo_id, private)
+
+
+def _as_plain_bart(model: PreTrainedModel) -> PreTrainedModel:
+    """Return a HierGNN-BART that has no graph as the stock BART that it is, and others as given."""
+    if not isinstance(model, HierGNNBartForConditionalGeneration) or model.config.graph_layers:
+        return model
+    ours = ("graph_", "hiergnn_", "auto_map", "architectures", "model_type")
+    fields = {
+        name: each for name, each in model.config.to_dict().items() if not name.startswith(ours)
+    }
+    weights = {
+        name: each for name, each in model.state_dict().items() if model.is_backbone_weight(name)
+    }
+    return BartForConditionalGeneration.from_pretrained(
+        None,
+        config=BartConfig(**fields),
+        state_dict=weights,
+        generation_config=model.generation_config,
+    )
+
+
+def _how_to_install(wheel: str, repo_id: str | None) -> str:
+    """Give the commands that install the wheel which lies beside an exported model."""
+    needs = "This model's code is in the hf_hiergnn package, which comes with it as a wheel."
+    if repo_id is None:
+        return (
+            f"{needs} In the model's folder, run `pip install ./{wheel}`. If the model is on the "
+            "Hub, first download that file from its repository."
+        )
+    return f"{needs} Run `hf download {repo_id} {wheel} --local-dir . && pip install ./{wheel}`."
 
 
 def _merged(model: PreTrainedModel, checkpoint: str) -> PreTrainedModel:

@@ -15,6 +15,7 @@ class RunRecord(TypedDict, total=False):
     """What `hiergnn train` notes about a run. It is empty for a model from elsewhere."""
 
     base_model: str | None  # on the Hub
+    bundle: str  # in place of a run, for a bundled model as it is
     dataset: str | None  # on the Hub
     data: str  # the name of the data set or file
     rows: int

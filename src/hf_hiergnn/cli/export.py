@@ -19,13 +19,21 @@ def main(argv: list[str]) -> int:
     parser.add_argument(
         "--scores", type=Path, help="a scores.json of `hiergnn evaluate`, for the card"
     )
+    parser.add_argument("--onnx", action="store_true", help="also write ONNX graphs, in onnx/")
     arguments = parser.parse_args(argv)
     folder, repo_id = arguments.output_dir, arguments.push_to_hub
     if folder is None and repo_id is None:
         folder = Path(f"{Path(arguments.checkpoint).resolve()}-export")
     from hf_hiergnn.checkpoints.export import export
 
-    export(arguments.checkpoint, folder, repo_id, arguments.scores, arguments.hub_private_repo)
+    export(
+        arguments.checkpoint,
+        folder,
+        repo_id,
+        arguments.scores,
+        arguments.hub_private_repo,
+        arguments.onnx,
+    )
     print(
         f"hiergnn: exported to {' and '.join(map(str, filter(None, (folder, repo_id))))}.",
         file=sys.stderr,

@@ -126,7 +126,9 @@ class SentenceFinder(nn.Module):
             return found.where(self.flags.amax(0) > 0, _fixed_spans(real))
         return found
 
-    def layout(self, input_ids: Tensor | None, sentence_ids: Tensor, count: int | None = None) -> Tensor:
+    def layout(
+        self, input_ids: Tensor | None, sentence_ids: Tensor, count: int | None = None
+    ) -> Tensor:
         """Return [batch, sentences, 3]: opens a paragraph, is a heading, and its log length."""
         lengths = sentence_lengths(sentence_ids, count)
         flags = sentence_ids * 0 if input_ids is None else self.flags[input_ids]
@@ -148,7 +150,8 @@ class SentenceFinder(nn.Module):
         opens_line = by_sentence(opens)
         ends_line_open = nn.functional.pad(by_sentence(opens & ~after_stop), (-1, 1))
         heading = opens_line & ends_line_open & (lengths <= _LONGEST_WRAPPED_LINE)
-        return torch.stack([opens_line, heading, lengths.clamp(min=1).log() - 3], -1)
+        size = lengths.clamp(min=1).float().log()
+        return torch.stack([opens_line.float(), heading.float(), size - 3], -1)
 
 
 @torch.no_grad()

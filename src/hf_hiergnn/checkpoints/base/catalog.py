@@ -24,6 +24,12 @@ BUNDLES = {
     "attngcn-news": Bundle(*_MINILM, ("803035c664fdee15",)),
     "attngcn-documents": Bundle(*_MINILM, ("7067156519de30a7",)),
 }
+_NEWS = "abisee/cnn_dailymail"
+TRAINING_DATA = {
+    DEFAULT_MODEL: (_NEWS, "gum", "scidtb"),
+    "attngcn-news": (_NEWS,),
+    "attngcn-documents": (_NEWS, "elife", "pubmed", "qmsum"),
+}
 BUNDLES_FOLDER = Path(__file__).parents[1] / "bundles"
 WEIGHTS_NAME = "weights.safetensors"
 

@@ -47,11 +47,13 @@ try:
 except ModuleNotFoundError as error:
     if error.name != "hf_hiergnn":
         raise
-    raise ImportError(
-        "This checkpoint needs the hf_hiergnn package. It is not on PyPI: clone the hf-hiergnn "
-        "repository and run `pip install .` in it."
-    ) from error
+    raise ImportError({install!r}) from error
 '''
+WITHOUT_A_WHEEL = (
+    "This model needs the hf_hiergnn package, which is not on PyPI. Ask its author for a copy from "
+    "`hiergnn export`, which includes the package as a wheel, or clone the hf-hiergnn repository "
+    "and run `pip install .` in it."
+)
 Load = Callable[..., tuple[PreTrainedModel, dict[str, Any]]]  # `from_pretrained`, with its report
 
 _OWN_MODULES = r"(.*\.)?(graph|tokens_from_graph|head)\b.*"
@@ -63,6 +65,13 @@ logger = logging.getLogger(__name__)
 
 def _is_ours(cls: type) -> bool:
     return cls.__module__.startswith("hf_hiergnn.")
+
+
+def write_stub(folder: Path, config: "CheckpointConfig", install: str = WITHOUT_A_WHEEL) -> None:
+    """Write the module that `auto_map` names. Without our package, it says how to `install` it."""
+    names = ", ".join(sorted(set(config.auto_classes.values())))
+    stub = _STUB.format(names=names, install=install)
+    (folder / f"{STUB_MODULE}.py").write_text(stub, encoding="utf-8")
 
 
 def hub_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -112,8 +121,7 @@ class CheckpointConfig(PreTrainedConfig):
                 auto: f"{STUB_MODULE}.{name}" for auto, name in self.auto_classes.items()
             }
             Path(save_directory).mkdir(parents=True, exist_ok=True)
-            stub = _STUB.format(names=", ".join(sorted(set(self.auto_classes.values()))))
-            Path(save_directory, f"{STUB_MODULE}.py").write_text(stub, encoding="utf-8")
+            write_stub(Path(save_directory), self)
         else:
             self.__dict__.pop("auto_map", None)
             self.config_subclass = type(self).__name__

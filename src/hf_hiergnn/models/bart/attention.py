@@ -62,7 +62,7 @@ class SourceAttention(nn.Module):
         if self.slot in projections:
             keys, values = projections[self.slot]
         else:
-            keys, values = self._split(self.k_proj(source)), self._split(self.v_proj(source))
+            keys, values = self.project(source)
             if cache is not None:
                 keys, values = projections[self.slot] = keys.contiguous(), values.contiguous()
         queries = self.q_proj(states)
@@ -84,6 +84,10 @@ class SourceAttention(nn.Module):
                 queries, keys, values, bias, dropout
             ).transpose(1, 2)
         return self.out_proj(context.reshape(rows, steps, -1)), weights
+
+    def project(self, source: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the source's keys and values, [documents, heads, keys, head width]."""
+        return self._split(self.k_proj(source)), self._split(self.v_proj(source))
 
     def _split(self, states: Tensor) -> Tensor:
         return states.unflatten(-1, (self.num_heads, -1)).transpose(1, 2)

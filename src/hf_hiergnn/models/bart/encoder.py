@@ -73,7 +73,9 @@ class HierGNNBartEncoder(CheckpointModel, BartEncoder):
         sentence_ids = self.sentences(input_ids, attention_mask, sentence_ids)
         sentences, mask = mean_by_sentence(states, sentence_ids)
         layout = (
-            self.sentences.layout(input_ids, sentence_ids, mask.shape[1]) if self.config.graph_layout else None
+            self.sentences.layout(input_ids, sentence_ids, mask.shape[1])
+            if self.config.graph_layout
+            else None
         )
         nodes, trees = self.graph(sentences, mask, layout)
         if self.tokens_from_graph is not None:

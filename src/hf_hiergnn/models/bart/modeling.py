@@ -200,6 +200,8 @@ class HierGNNBartForConditionalGeneration(_HierGNNBart, BartForConditionalGenera
         # `DataParallel` cannot join its replicas' caches.
         if labels is not None or getattr(self, "_is_replica", False):
             use_cache = False
+        if use_cache is None and torch.compiler.is_exporting():
+            use_cache = False  # An exported program can return only tensors.
         if decoder_input_ids is None and decoder_inputs_embeds is None:
             # Stock BART falls back on the source, which is right for mask filling alone.
             targets = input_ids if labels is None and not self.training else labels
