@@ -4,6 +4,7 @@ import csv
 import re
 import shlex
 import shutil
+import sys
 import tomllib
 from dataclasses import fields
 from pathlib import Path
@@ -52,6 +53,7 @@ def with_tiny_models(tiny_bundles, folders, tmp_path, monkeypatch):
                 [header, *([r["article"], r["summary"]] for r in stories(4))]
             )
     shutil.copytree(folders["bart"], tmp_path / "runs/trained")
+    (tmp_path / "note.txt").write_text(stories(1)[0]["article"])
     monkeypatch.chdir(tmp_path)
     return lambda code: re.sub("|".join(map(re.escape, names)), lambda name: names[name[0]], code)
 
@@ -94,6 +96,9 @@ class Terminal:
         else:
             job += ["--device", "cpu"]
         run(*ACCELERATE, *launcher, "--main_process_port", free_port(), *job)
+
+    def python(self, script, *words):
+        assert run(sys.executable, script, *words)[0].strip()
 
     def make(self, target):
         """CI itself installs and tests by `make`."""

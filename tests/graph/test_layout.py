@@ -57,7 +57,8 @@ def test_section_blocks_give_valid_marginals_whatever_is_beside_them():
 def test_a_documents_own_edges():
     ids = torch.tensor([10, 11, 20, 21, 30, 31, 10, 11, 50, 51])
     layout = torch.tensor([[0, 1, 0, 0]] * 3 + [[1, 1, 0, 0], [2, 2, 0, 0]])
-    edges = structure_of(ids, torch.arange(10) // 2, layout, ids[:0]).edges.tolist()
+    edges = structure_of(ids[None], torch.arange(10)[None] // 2, layout[None], ids[None, :0]).edges
+    edges = [each for each in edges[0].tolist() if each[0] >= 0]
     found = [
         {(a, b) for kind, a, b in edges if kind == relation and a < b} for relation in range(4)
     ]
