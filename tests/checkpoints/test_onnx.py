@@ -69,6 +69,7 @@ def test_torch_export_follows_the_model(build):
 def test_attn_gcn_in_onnx_runtime(tmp_path, name):
     model, processor = GCNS[name]()
     write_onnx(model, tmp_path)
+    assert str(Path(torch.__file__).parent).encode() not in (tmp_path / "model.onnx").read_bytes()
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for texts in TEXTS:
         batch = processor(texts, return_tensors="pt")

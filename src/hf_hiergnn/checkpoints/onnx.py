@@ -1,5 +1,6 @@
 """Writing a model as ONNX graphs, for any batch and length. docs/onnx.md describes the files."""
 
+import logging
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +32,8 @@ def check_exportable(model: PreTrainedModel) -> None:
 def write_onnx(model: PreTrainedModel, folder: Path) -> None:
     """Write `model.onnx` for AttnGCN, or `encoder.onnx` and `decoder.onnx` for HierGNN-BART."""
     folder.mkdir(parents=True, exist_ok=True)
+    # It would warn of every operator of torchvision, which we do not use.
+    logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
     model = model.float().eval()
     ids = torch.arange(3, 24).view(3, 7) % model.config.vocab_size
     if isinstance(model, AttnGCNForExtractiveSummarization):
@@ -146,14 +149,18 @@ def _write(
                 aten.linalg_inv_ex.default: _inverse,
             }
         )
-        torch.onnx.export(
+        exported = torch.onnx.export(
             program,
-            f=path,
             input_names=list(inputs),
             output_names=list(graph(inputs)),
             opset_version=_OPSET,
             verbose=False,
         )
+    assert exported is not None
+    # Each node carries a stack trace, with paths of this machine.
+    for node in exported.model.graph.all_nodes():
+        node.metadata_props.clear()
+    exported.save(path, external_data=True)
 
 
 def _length_axis(name: str, tensor: Tensor) -> int:
