@@ -99,6 +99,8 @@ class SystemScores(TypedDict):
     rougeL: float
     rougeLsum: float
     mean_words: float
+    key_facts: NotRequired[float]  # these two where the rows have `facts`
+    first_fact: NotRequired[float]
 
 
 class Comparison(SystemScores):

@@ -90,6 +90,7 @@ def read_examples(arguments: argparse.Namespace) -> tuple[str, list[Row]]:
         needs_summary=arguments.label_column is None,
         summary_column=arguments.summary_column,
         label_column=arguments.label_column,
+        facts=True,
     )
     source = Examples(
         tuple(arguments.test_file),

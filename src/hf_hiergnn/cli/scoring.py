@@ -92,8 +92,14 @@ def evaluate(
             plot_graph_statistics(analyses["graph"], folder / "graph.png")
 
     others = {name: list(map(each, texts, references)) for name, each in baselines.items()} | others
+    facts = [each.facts for each in examples]
     scores = score_report(
-        predictions, references, others, _TOKENIZERS[arguments.rouge_tokenizer], arguments.seed
+        predictions,
+        references,
+        others,
+        _TOKENIZERS[arguments.rouge_tokenizer],
+        arguments.seed,
+        facts if all(facts) else None,
     )
     scores |= {"empty_summaries": predictions.count(""), "analyses": analyses, "settings": settings}
     if has_labels:

@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 
 from hf_hiergnn.evaluation.bootstrap import paired_interval
+from hf_hiergnn.evaluation.key_facts import key_facts_by_row
 from hf_hiergnn.evaluation.rouge import ROUGE_TYPES, RowScores, Tokenize, means, rouge_by_row
 from hf_hiergnn.readers.rows import Reading, Row
 from hf_hiergnn.readers.tables import TABLE_READERS, table_ending
@@ -47,12 +48,18 @@ def score_report(
     others: dict[str, list[str]],
     tokenizer: Tokenize | None = None,
     seed: int = 0,
+    facts: list[list[list[str]]] | None = None,
 ) -> Scores:
     """Score predictions, and compare them with others. A `difference` is ours minus theirs."""
-    ours = rouge_by_row(predictions, references, tokenizer)
+
+    def by_row(summaries: list[str]) -> RowScores:
+        rouge = rouge_by_row(summaries, references, tokenizer)
+        return {**rouge, **key_facts_by_row(summaries, facts)} if facts else rouge
+
+    ours = by_row(predictions)
     comparisons: dict[str, Comparison] = {}
     for name, summaries in others.items():
-        theirs = rouge_by_row(summaries, references, tokenizer)
+        theirs = by_row(summaries)
         comparisons[name] = {
             **_overview(summaries, theirs),
             "difference": {kind: paired_interval(ours[kind], theirs[kind], seed) for kind in ours},
@@ -83,11 +90,24 @@ def score_table(scores: Scores) -> str:
         for name, other in scores["comparisons"].items()
     ]
     header = [f"{scores['rows']} rows", *ROUGE_TYPES, "words", "rouge1 gain over it [95%]"]
-    if "f1" not in scores:
-        return _table(header, rows)
-    return _table(header, rows) + (
-        "\n\nAgainst the labels: precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}"
-    ).format(**scores)
+    tables = [_table(header, rows)]
+    if "key_facts" in scores:
+        tables.append(_key_facts_table(scores))
+    if "f1" in scores:
+        line = "Against the labels: precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}"
+        tables.append(line.format(**scores))
+    return "\n\n".join(tables)
+
+
+def _key_facts_table(scores: Scores) -> str:
+    def cells(system: SystemScores) -> list[str]:
+        return [f"{system['key_facts']:.1f}", f"{system['first_fact']:.1f}"]
+
+    rows = [["predictions", *cells(scores), ""]] + [
+        [name, *cells(other), _with_interval(other["difference"]["key_facts"])]
+        for name, other in scores["comparisons"].items()
+    ]
+    return _table(["% stated", "key facts", "first fact", "key facts gain over it [95%]"], rows)
 
 
 def comparison_table(runs: dict[str, list[RowScores]]) -> str:

@@ -25,6 +25,7 @@ class Row:
     sentence_labels: list[int] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)  # of the sentences of an annotated tree
     parents: list[int] = field(default_factory=list)  # -1 for the root
+    facts: list[list[str]] = field(default_factory=list)  # the wordings of each key fact
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Reading:
     label_column: str | None = None
     # Training runs store a hash of this class's repr, so later fields stay out of it.
     trees: bool = field(default=False, repr=False)
+    facts: bool = field(default=False, repr=False)
 
 
 def flowed(text: str) -> str:

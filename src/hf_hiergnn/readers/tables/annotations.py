@@ -26,6 +26,37 @@ def with_labels(document: Row, text: Any, labels: Any) -> Row:
     )
 
 
+def with_facts(document: Row, cell: Any) -> Row:
+    """Add key facts to a row. They stand in for a missing summary.
+
+    `cell` has a fact on each line, or is a list, which may be written as JSON. A fact is a string,
+    or an object with the `fact` and the `quotes` that state it.
+    """
+    if isinstance(cell, str):
+        try:
+            cell = json.loads(cell) if cell.lstrip().startswith("[") else cell.splitlines()
+        except ValueError as error:
+            return replace(document, error=f"Row {document.id}: its facts are not JSON. {error}.")
+    given = [each for each in cell if str(each).strip()] if isinstance(cell, list) else []
+    facts = list(map(_wordings, given))
+    if not facts or not all(facts):
+        return replace(
+            document,
+            error=f"Row {document.id} needs its facts: one on each line, or a list of strings, or "
+            'of objects such as {"fact": "...", "quotes": ["..."]}.',
+        )
+    named = (each.get("fact") if isinstance(each, dict) else each for each in given)
+    summary = "\n".join(str(name or own[0]) for name, own in zip(named, facts, strict=True))
+    return replace(document, facts=facts, summary=document.summary or summary)
+
+
+def _wordings(fact: Any) -> list[str]:
+    """Return a fact's quotes or, with none, its own words. It is empty for anything else."""
+    found = (fact.get("quotes") or fact.get("fact")) if isinstance(fact, dict) else fact
+    found = found if isinstance(found, list) else [found]
+    return found if all(isinstance(each, str) and each.strip() for each in found) else []
+
+
 def with_tree(document: Row, sentences: Any, parents: Any) -> Row:
     """Add a sentence tree to a row. The root stands in for a missing summary."""
     try:

@@ -1,6 +1,7 @@
 """Finding a table's columns by name, whatever their case and spacing."""
 
 import io
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from hf_hiergnn.document.limits import TEXT_COLUMNS
 from hf_hiergnn.document.spacing import normalize
 from hf_hiergnn.readers.opening import read_text
 from hf_hiergnn.readers.rows import Reading, Row, flowed, normalize_summary
-from hf_hiergnn.readers.tables.annotations import with_labels, with_tree
+from hf_hiergnn.readers.tables.annotations import with_facts, with_labels, with_tree
 
 SUMMARY_COLUMNS = ("summary", "highlights", "abstract")
 _DEEPEST_CELL = 50
@@ -59,12 +60,13 @@ class Columns:
     def among(cls, header: Iterable[object], reading: Reading) -> "Columns":
         names = [str(name) for name in header]
         has_tree = reading.trees and "parents" in map(plain, names)
+        has_facts = reading.facts and "facts" in map(plain, names)
         has_summary = reading.summary_column or set(SUMMARY_COLUMNS) & set(map(plain, names))
         has_id = reading.id_column or "id" in map(plain, names)
         return cls(
             _find(names, "--text-column", reading.text_column, TEXT_COLUMNS),
             _find(names, "--summary-column", reading.summary_column, SUMMARY_COLUMNS)
-            if reading.needs_summary and (has_summary or not has_tree)
+            if reading.needs_summary and (has_summary or not (has_tree or has_facts))
             else None,
             _find(names, "--id-column", reading.id_column, ("id",)) if has_id else None,
             {asked: _find(names, "--keep-columns", asked) for asked in reading.keep_columns},
@@ -88,6 +90,14 @@ class Columns:
         document = Row(id_, prose, normalize_summary(summary), kept)
         if self.reading.trees and cells.get("parents"):
             return with_tree(replace(document, text=text), cells.get("sentences"), cells["parents"])
+        if self.reading.facts and "facts" in cells and document.text:
+            labelled = with_facts(document, cells["facts"])
+            if labelled.error and document.summary:  # The column may mean something else.
+                warnings.warn(
+                    "Key facts are not scored: some rows have none that can be read.", stacklevel=1
+                )
+            else:
+                document = labelled
         if self.labels is None or not document.text:
             return document
         return with_labels(document, cells.get(self.text), cells.get(self.labels))
