@@ -9,7 +9,7 @@ from hf_hiergnn.cli.arguments import pipeline_options, reading_of
 from hf_hiergnn.jobs.inputs import combined, read_documents, read_one_text
 from hf_hiergnn.jobs.lines import json_line
 from hf_hiergnn.readers.rows import Reading
-from hf_hiergnn.render import write_summary
+from hf_hiergnn.render import may_write, write_summary
 from hf_hiergnn.render.markdown import BRIEF_SUFFIXES, is_brief, render_brief
 from hf_hiergnn.results import SummaryResult
 
@@ -40,7 +40,7 @@ def summarize_as_one(arguments: argparse.Namespace) -> int:
     output: Path | None = arguments.output
     if output is not None and output.suffix.lower() not in BRIEF_SUFFIXES:
         raise ValueError("--combine writes one brief, so name a .md file as the output.")
-    if output is not None and output.exists() and output.stat().st_size and not is_brief(output):
+    if output is not None and not may_write(output, is_brief):
         raise ValueError(f"{output} exists and this command did not write it. Name another output.")
     as_json = arguments.explain or arguments.verify
     if output is not None or arguments.combine:

@@ -42,9 +42,13 @@ class DocumentText(str):
 
 def parse(text: str) -> Document:
     """Return the `Document` that a text carries or, for a plain string, parse one."""
+    return _with_structure(text).document
+
+
+def _with_structure(text: str) -> DocumentText:
     if isinstance(text, DocumentText):
-        return text.document
-    return _build(text, find_blocks(text), [File(None, 0, PAGE_BREAK in text)], None)
+        return text
+    return DocumentText.of(text, find_blocks(text), [File(None, 0, PAGE_BREAK in text)])
 
 
 def from_sentences(sentences: Sequence[str]) -> DocumentText:
@@ -59,11 +63,11 @@ def from_sentences(sentences: Sequence[str]) -> DocumentText:
     return text
 
 
-def with_sentences(text: str, sentences: Sequence[str]) -> str:
+def with_sentences(text: str, sentences: Sequence[str]) -> DocumentText:
     """Return a text whose body is `sentences`. If its own already is, it keeps its structure."""
-    document = parse(text)
-    if list(sentences) == list(map(document.text_of, document.body)):
-        return text
+    parsed = _with_structure(text)
+    if list(sentences) == list(map(parsed.document.text_of, parsed.document.body)):
+        return parsed
     return from_sentences(sentences)
 
 
@@ -82,11 +86,11 @@ def combine(texts: Iterable[tuple[str, str]]) -> DocumentText:
 
     for name, text in texts:
         gap = "\n\n" * bool(files)
-        has_pages = text.files[0].has_pages if isinstance(text, DocumentText) else None
-        files.append(File(name, length + len(gap), has_pages or PAGE_BREAK in text))
+        own = _with_structure(text)
+        files.append(File(name, length + len(gap), own.files[0].has_pages or PAGE_BREAK in text))
         append(gap, f"# {' '.join(name.split())}", Block(0, 0, Role.HEADING))
         done = 0
-        for block in text.blocks if isinstance(text, DocumentText) else find_blocks(text):
+        for block in own.blocks:
             piece = text[block.start : block.end]
             marker = HEADING.match(piece) if block.role is Role.HEADING else None
             deeper = "#" * bool(marker and len(marker[1]) < _DEEPEST_LEVEL)

@@ -1,11 +1,17 @@
 """Writing a result as a cited brief or as a page."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from hf_hiergnn.render.markdown import BRIEF_SUFFIXES, is_brief, render_brief
 from hf_hiergnn.render.page import is_page, render_page
 from hf_hiergnn.results import SummaryResult
+
+
+def may_write(path: Path, is_ours: Callable[[Path], bool]) -> bool:
+    """Tell whether a file is missing, empty or an earlier output, so that nothing would be lost."""
+    return not (path.exists() and path.stat().st_size) or is_ours(path)
 
 
 def write_summary(result: SummaryResult, path: str | os.PathLike[str]) -> None:
@@ -28,7 +34,7 @@ def write_summary(result: SummaryResult, path: str | os.PathLike[str]) -> None:
         content, is_ours = render_page(result), is_page
     else:
         raise ValueError(f"Name a .md file for a brief or an .html file for a page, not {path}.")
-    if path.exists() and path.stat().st_size and not is_ours(path):
+    if not may_write(path, is_ours):
         raise FileExistsError(f"{path} exists and hiergnn did not write it. Name another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content, encoding="utf-8", errors="replace")

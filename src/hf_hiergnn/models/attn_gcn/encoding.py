@@ -11,6 +11,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.groups import (
     first_of_kind,
+    in_later_head,
     kept_first,
     most_similar,
     opens_run,
@@ -201,6 +202,4 @@ def _neighbour_edges(
     similarity, nearest = most_similar(unit, config.graph_neighbours, real, own[..., 0].round())
     edges = undirected_edges(nearest, real[..., None] & (similarity > -2))
     heads = range(config.backbone_config.num_attention_heads)
-    return torch.cat(
-        [(edges + edges.new_tensor([head, 0, 0])).where(edges >= 0, -1) for head in heads], 1
-    )
+    return torch.cat([in_later_head(edges, head) for head in heads], 1)

@@ -89,3 +89,8 @@ def undirected_edges(partners: Tensor, linked: Tensor, head: int = 0) -> Tensor:
     targets = torch.cat([partners.flatten(1), own.flatten(1)], 1)
     edges = torch.stack([torch.full_like(sources, head), sources, targets], -1)
     return edges.masked_fill(~is_first(sources * 2**31 + targets, real)[..., None], -1)
+
+
+def in_later_head(edges: Tensor, by: int) -> Tensor:
+    """Move edges `by` heads on. Padding stays -1."""
+    return (edges + edges.new_tensor([by, 0, 0])).where(edges >= 0, -1)

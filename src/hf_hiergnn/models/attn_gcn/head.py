@@ -7,9 +7,7 @@ from torch import Tensor, nn
 
 from hf_hiergnn.graph.gcn import AttentionGCN, HeadGraphs
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
-from hf_hiergnn.models.attn_gcn.groups import (
-    kept_first,
-)
+from hf_hiergnn.models.attn_gcn.groups import in_later_head, kept_first
 from hf_hiergnn.models.attn_gcn.structure import RELATIONS, Structure, structure_of
 from hf_hiergnn.models.attn_gcn.words import WordReader
 
@@ -50,8 +48,7 @@ class AttnGCNHead(nn.Module):
             structure = self._structure(
                 input_ids, sentence_ids, vectors.shape[1], layout, title_ids
             )
-            first = edges.new_tensor([self.heads - RELATIONS, 0, 0])
-            edges = torch.cat([edges, (structure.edges + first).where(structure.edges >= 0, -1)], 1)
+            edges = torch.cat([edges, in_later_head(structure.edges, self.heads - RELATIONS)], 1)
         graphs = HeadGraphs(
             edges if self.config.graph_edges else edges[:, :0], vectors.shape[1], self.heads
         )
