@@ -49,14 +49,18 @@ def plan_windows(sentence_ids: Tensor, size: int, whole_up_to: int = 0) -> list[
     return windows
 
 
-def window_batches(windows: list[Window], device: torch.device) -> Iterator[list[Window]]:
-    """Group windows into batches. A CPU takes one at a time, to save their padding."""
+def batch_slices(count: int, device: torch.device) -> Iterator[slice]:
+    """Divide `count` windows into batches. A CPU takes one at a time, to save their padding."""
     size = 1 if device.type == "cpu" else _WINDOWS_AT_ONCE_ON_ACCELERATOR
-    firsts: Iterable[int] = range(0, len(windows), size)
-    if len(windows) > _LONG_WORK * size:
+    firsts: Iterable[int] = range(0, count, size)
+    if count > _LONG_WORK * size:
         firsts = tqdm(firsts, desc="Reading", unit="part", leave=False, disable=None)
-    for first in firsts:
-        yield windows[first : first + size]
+    return (slice(first, first + size) for first in firsts)
+
+
+def window_batches(windows: list[Window], device: torch.device) -> Iterator[list[Window]]:
+    """Group windows into batches."""
+    return (windows[some] for some in batch_slices(len(windows), device))
 
 
 def padded(pieces: list[Tensor], pad_id: int) -> tuple[Tensor, Tensor]:

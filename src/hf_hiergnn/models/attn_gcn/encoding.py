@@ -24,8 +24,8 @@ from hf_hiergnn.models.pooling import (
     sentence_count,
     size_from,
 )
+from hf_hiergnn.models.windows import batch_slices
 
-_WINDOWS_AT_ONCE = 16  # on an accelerator. A CPU gains nothing, and would pay for their padding.
 _DOUBLINGS = 14  # enough for 2**14 windows in a document
 
 
@@ -130,16 +130,15 @@ def _window_batches(opens: Tensor, windows: Tensor) -> Iterator[tuple[Tensor, Te
     """Yield batches of windows: their rows, [windows, 1], their tokens' places, and their mask."""
     rows, starts = opens.nonzero().unbind(1)
     lengths = sum_of_kind((windows >= 0).long(), windows.clamp(min=0))[rows, starts]
-    batches: Iterable[tuple[Tensor, ...]] = [(rows, starts, lengths)]
+    batches: Iterable[slice] = [slice(None)]
     if torch.compiler.is_exporting():
         torch._check(rows.shape[0] >= 1)
     else:
-        size = 1 if opens.is_cpu else _WINDOWS_AT_ONCE
-        batches = zip(rows.split(size), starts.split(size), lengths.split(size), strict=True)
-    for rows, starts, lengths in batches:
-        steps = torch.arange(size_from(lengths.amax(0), least=2), device=opens.device)
-        mask = steps < lengths[:, None]
-        yield rows[:, None], starts[:, None] + steps * mask, mask
+        batches = batch_slices(len(rows), opens.device)
+    for some in batches:
+        steps = torch.arange(size_from(lengths[some].amax(0), least=2), device=opens.device)
+        mask = steps < lengths[some, None]
+        yield rows[some, None], starts[some, None] + steps * mask, mask
 
 
 def _attention(
