@@ -65,6 +65,7 @@ class SummarySection(TypedDict):
     summary_text: str
     start: int
     end: int
+    is_lead: NotRequired[bool]  # for the main points, which come first and cover the whole text
 
 
 class SummaryResult(TypedDict, total=False):

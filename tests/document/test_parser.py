@@ -117,3 +117,53 @@ def test_no_word_is_lost_by_tidying_or_by_parsing(text):
     assert spans == sorted(spans)
     kept = "".join(text[start:end] for start, end in spans)
     assert list(filter(str.isalnum, kept)) == list(filter(str.isalnum, text))
+
+
+def test_a_turn_that_opens_with_a_name_in_capitals_lasts_until_the_next():
+    turns = [
+        "CHAIR ROSS. Good day. We cut the rate.\n\nGrowth has slowed.",
+        "AMY McKEE. Is that wise?",
+        "CHAIR ROSS. It is.",
+        "Mr. LEE. And next year?",
+        "CHAIR ROSS. We shall see.",
+    ]
+    document = parse("\n\n".join(turns))
+    assert list(map(document.quote, document.body)) == [
+        "CHAIR ROSS: Good day.",
+        "CHAIR ROSS: We cut the rate.",
+        "CHAIR ROSS: Growth has slowed.",
+        "AMY McKEE: Is that wise?",
+        "CHAIR ROSS: It is.",
+        "Mr. LEE: And next year?",
+        "CHAIR ROSS: We shall see.",
+    ]
+
+
+def test_the_clauses_of_a_contract_are_not_speakers():
+    names = ["NOTICES", "GOVERNING LAW", "WAIVER", "TERM"]
+    document = parse("\n\n".join(f"{name}. The usual terms apply." for name in names))
+    assert {each.speaker for each in document.sentences} == {None}
+
+
+@pytest.mark.parametrize(
+    "markers",
+    [("(a)", "(i)", "(ii)", "(b)"), ("(h)", "1.", "2.", "(i)"), ("-", "  -", "  -", "-")],
+    ids=" ".join,
+)
+def test_an_item_has_the_lead_ins_of_the_lists_that_it_stands_in(markers):
+    items = ["store:", "fuel;", "paint;", "keep pigs."]
+    lines = [f"{marker} {item}" for marker, item in zip(markers, items, strict=True)]
+    document = parse("\n\n".join(["The tenant shall not:", *lines, "Rent is due in May."]))
+    assert list(map(document.lead_ins, range(6))) == [[], [0], [0, 1], [0, 1], [0], []]
+
+
+def test_items_that_have_lost_their_bullets_keep_their_lead_in():
+    document = parse(
+        "The new rules will:\n\nban fuel on the quay; and\n\nraise the rent.\n\nThat is all."
+    )
+    assert list(map(document.lead_ins, range(4))) == [[], [0], [0], []]
+
+
+def test_a_numbered_paragraph_does_not_introduce_the_next():
+    document = parse("1. The letter said this:\n\n2. I turn to the costs of the claim.")
+    assert document.lead_ins(1) == []

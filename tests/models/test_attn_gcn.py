@@ -7,6 +7,8 @@ from transformers import AutoConfig, AutoModelForMaskedLM, Trainer, TrainingArgu
 
 from hf_hiergnn import AttnGCNConfig
 from hf_hiergnn import AttnGCNForExtractiveSummarization as AttnGCN
+from hf_hiergnn.models.attn_gcn.losses import fact_loss
+from hf_hiergnn.models.attn_gcn.restatements import restatements_of
 
 
 def test_the_paper_preset_has_a_head_of_half_a_million():
@@ -68,3 +70,39 @@ def test_a_stock_trainer_learns_with_our_collator(tmp_path):
     before = trainer.evaluate()["eval_loss"]
     trainer.train()
     assert trainer.evaluate()["eval_loss"] < before / 2
+
+
+def test_without_context_each_vector_is_the_backbones_for_that_sentence_alone():
+    model, processor = tiny.documents_gcn()
+    inputs = processor([story(0, 70)["article"], TEXTS[1]], return_tensors="pt")
+    vectors, _ = model.encode(**inputs)
+    for row, (ids, numbers) in enumerate(zip(inputs.input_ids, inputs.sentence_ids, strict=True)):
+        for number in range(numbers.max() + 1):
+            alone = model.backbone(ids[numbers == number][None]).last_hidden_state
+            assert_close(vectors[row, number], alone[0].mean(0), atol=1e-5, rtol=1e-4)
+
+
+def test_restatement_edges_join_equal_sentences_that_are_far_apart():
+    vectors = torch.eye(8)[[0, 1, 1, 2, 3, 4, 0, 5, 0]][None]
+    real = torch.arange(9)[None] < 8
+    [edges] = restatements_of(vectors, torch.eye(9)[None], real).edges
+    assert edges[edges[:, 0] >= 0].tolist() == [[0, 0, 6], [0, 6, 0]]
+
+
+@pytest.mark.parametrize("has_edges", [True, False])
+def test_only_through_the_edges_does_a_restatement_change_a_score(has_edges):
+    model, processor = tiny.documents_gcn(graph_edges=has_edges)
+    text = story(3, 9)["article"]
+    endings = text.partition(". ")[0] + ".", "The town was calm."
+    scores = [
+        model(**processor(f"{text} {each}", return_tensors="pt")).logits[0, 0] for each in endings
+    ]
+    assert torch.allclose(*scores, atol=1e-6) != has_edges
+
+
+def test_the_fact_loss_is_met_by_any_one_sentence_that_states_each_fact():
+    facts = torch.tensor([0, 1, 1, 0])
+    losses = [fact_loss(30 * row, facts).item() for row in torch.eye(4)]
+    assert losses[1] == losses[2] == pytest.approx(0, abs=1e-3)
+    assert min(losses[0], losses[3]) > 100
+    assert fact_loss(torch.ones(4), torch.zeros_like(facts)) == 0

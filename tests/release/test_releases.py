@@ -62,10 +62,16 @@ def test_a_checkpoint_opens_whole_and_gives_the_same_outputs(release, name):
     assert_close(logits[:, :3], load_file("logits.safetensors")[name], atol=1e-4, rtol=1e-4)
 
 
-def test_a_structured_text_gives_the_same_extract(release):
+def test_a_structured_text_gets_the_same_scores(release):
     stored = stored_in(release, "structured")
     found = pipeline("summarization", "documents")(stored["text"], words=120, explain=True)
-    assert_holds(found, stored["result"])
+    [result], [before] = found, stored["result"]
+    assert before.keys() <= result.keys()
+    # Which sentences a brief takes, and in what order, is the package's choice and may improve.
+    unchosen = [
+        {name: each[name] for name in each.keys() - {"selected"}} for each in before["sentences"]
+    ]
+    assert_holds(result["sentences"], unchosen)
 
 
 def test_an_adapter_opens_and_gives_the_same_results(release):

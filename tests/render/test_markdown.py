@@ -22,7 +22,7 @@ def test_a_brief_has_headings_and_each_sentence_its_page(hiergnn, folders, tmp_p
     for _ in range(2):  # Its own brief may be written over.
         hiergnn(*command, tmp_path / "brief.md")
     brief, pages = (tmp_path / "brief.md").read_text(), report().split("\f")
-    assert "\n## Part B\n" in brief
+    assert brief.count("\n## Part ") > 1
     assert len(cited := CITED.findall(brief)) > 12
     assert all(file == "report.txt" and text in pages[int(page) - 1] for text, file, page in cited)
     (tmp_path / "notes.md").write_text("Mine.")

@@ -1,5 +1,6 @@
 """Each sentence is cited to where it came from, and no rule takes a chosen one away."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,11 @@ from transformers import pipeline
 from hf_hiergnn import read_document, write_summary
 from hf_hiergnn.document import parser
 from hf_hiergnn.selection.ranking import rank_by_words
-from hf_hiergnn.selection.topics import topics_of
 from hf_hiergnn.summarize.brief import assemble_brief
 from hf_hiergnn.summarize.decoding import Part, Written
 from hf_hiergnn.summarize.excerpts import Excerpt
 from hf_hiergnn.summarize.lengths import Lengths
+from hf_hiergnn.summarize.rewrites import checked_rewrites
 
 CLAIM = "Some staff wrongly claimed that the dam is safe for visitors."
 FINDING = "The dam is safe for visitors."
@@ -109,14 +110,13 @@ def test_a_cited_brief_parses_its_text_once(hiergnn, folders, tmp_path, monkeypa
 
 
 def brief_of(sentences, chosen, rewritten=None):
-    """Assemble a brief with just room for the chosen sentences, or for their rewriting."""
+    """Assemble a brief with room for all of the chosen sentences, which are its only candidates."""
     ranking = rank_by_words(parser.parse(" ".join(sentences)))
+    ranking = replace(ranking, candidates=[at for at in ranking.candidates if at in chosen])
     text = " ".join(sentences[at] for at in chosen)
     part = Part(Excerpt(text, text, [], []), Lengths(0, 99), chosen)
-    written = [Written(part, [], text=rewritten)] if rewritten else []
-    topics = topics_of(ranking, chosen, 1000)
-    brief = assemble_brief(ranking, topics, written, len(text.split()), verify=False)
-    return [each.text for each in brief.sentences]
+    rewrites = checked_rewrites(ranking, [Written(part, [], text=rewritten or "")], verify=False)
+    return [each.text for each in assemble_brief(ranking, 1000, False, rewrites).sentences]
 
 
 @given(st.permutations(FINDINGS), st.sets(st.integers(0, 7), min_size=1), st.booleans())

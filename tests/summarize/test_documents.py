@@ -127,9 +127,8 @@ def test_a_brief_covers_its_text_in_sections(write, text):
             each in text[section["start"] : section["end"]]
             for each in split_sentences(section["summary_text"])
         )
-    starts = [result["sentences"][each["sentences"][0]]["start"] for each in result["sources"]]
-    assert {3 * start // len(text) for start in starts} == {0, 1, 2}
-    assert (sections[0]["heading"] == "Part A") == (text is REPORT)
+    assert [each.get("is_lead", False) for each in sections[:2]] == [True, False]
+    assert (sections[1]["heading"] == "Part A") == (text is REPORT)
 
 
 @pytest.mark.parametrize(

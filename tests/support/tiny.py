@@ -103,8 +103,9 @@ def attn_gcn(**fields):
 
 
 def documents_gcn(**fields):
-    layout = {"graph_layout": True, "word_rates": True, "position_dropout": 0.0}
-    return attn_gcn(word_dim=8, graph_pooling="sentence", graph_layer=1, **layout | fields)
+    layout = {"graph_layout": True, "word_rates": True, "word_openings": True}
+    alone = {"sentence_context": False, "sentence_pooling": "mean", "interval_segments": False}
+    return attn_gcn(word_dim=8, graph_restatements=True, **layout | alone | fields)
 
 
 FAMILIES = {

@@ -115,3 +115,21 @@ def test_the_pipelines_settings_are_saved_for_generate(hiergnn, tmp_path, beams)
     assert len(ids) >= 25
     options = {"whole_sentences": False, "return_tensors": True, "min_length": 25}
     assert ids.tolist() == summarize(text, **options)[0]["summary_token_ids"].tolist()
+
+
+def test_an_extractive_model_learns_to_put_a_rows_key_fact_first(hiergnn, folders, tmp_path):
+    def row(seed):
+        sentences = split_sentences(stories(1, seed)[0]["article"])
+        sentences.insert(seed % 4, fact := "The whole market lost the map.")
+        return {"article": " ".join(sentences), "summary": sentences[-1], "facts": [fact]}
+
+    write_rows(tmp_path / "train.jsonl", list(map(row, range(24))))
+    hiergnn(
+        *("train", "--model", folders["documents"], "--output-dir", tmp_path / "run", "--facts"),
+        *("--train-file", tmp_path / "train.jsonl"),
+        *"--max-steps 40 --graph-learning-rate 0.01".split(),
+    )
+    new = list(map(row, range(100, 108)))
+    results = pipeline("summarization", str(tmp_path / "run"))(new, explain=True)
+    tops = [max(each["sentences"], key=lambda one: one["score"])["text"] for each in results]
+    assert tops == [each["facts"][0] for each in new]

@@ -6,12 +6,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import regex
+
 from hf_hiergnn.document.record import PAGE_BREAK, Role, Span
 from hf_hiergnn.document.sentences import LINE, ends_a_sentence, prose_blocks
 
 HEADING = re.compile(r"(#{1,6})[ \t]+(?=\S)")
 SPEAKER = re.compile(
     r"([^\W\d_a-z][\w.'’-]{0,24}(?: [\w.'’&-]{1,24}){0,4}(?: \([^:\n]{1,250}\))?):(?:[ \t]+|$)"
+)
+# As the record of a hearing or a press conference opens a turn: "CHAIR POWELL." or "Mr. McKEE."
+_FORMAL_SPEAKER = regex.compile(
+    r"((?:(?:(?i:mrs?|ms|dr)\.|The|Senator|Chair(?:man|woman)?|\p{Lu}[\p{Lu}.'’-]{1,24}) ){0,5}"
+    r"(?:Ma?c)?\p{Lu}[\p{Lu}'’-]{1,24}\p{Lu})\.[ \t]+(?=\S)"
 )
 _FENCE = re.compile(r"(```|~~~)[^`]*$")
 _RULE = re.compile(r"([-=*_~#]\s?){3,}$")
@@ -30,19 +37,21 @@ class Block(NamedTuple):
     opens_turn: bool = False
 
 
-def find_blocks(text: str, known: Sequence[Block] = ()) -> list[Block]:
+def find_blocks(text: str, known: Sequence[Block] = (), formal: bool = True) -> list[Block]:
     """Divide a text into blocks, in order. Only white space lies between them.
 
     Args:
         text: Light Markdown, with a form feed before each new page.
         known: The blocks whose role or speaker a file's reader knows, in order. They overrule
             what the markup suggests.
+        formal: Also find turns that open with a name and a full stop, as "CHAIR POWELL." does.
     """
     # A sentence may go on over a page break, so a break counts as a space except beside markup.
     flat = _BREAK_BESIDE_MARKUP.sub(lambda match: match[0][:-1] + "\n", text)
     roles, turns = _read_markup(flat)
     roles = _overruled(roles | dict.fromkeys(_furniture(text), Role.FURNITURE), known)
-    turns |= {each.start: each.speaker for each in known if each.speaker}
+    formal_turns = _formal_turns(flat) if formal and not turns else {}
+    turns |= formal_turns | {each.start: each.speaker for each in known if each.speaker}
     flat = flat.replace(PAGE_BREAK, " ")
 
     # Prose fills the gaps between marked lines. An empty span marks the start of a turn.
@@ -53,7 +62,7 @@ def find_blocks(text: str, known: Sequence[Block] = ()) -> list[Block]:
             blocks += _prose(flat, done, start, turns.get(done))
             blocks += [Block(start, end, roles[start, end])] if end > start else []
             done = end
-    return blocks
+    return list(_with_whole_turns(blocks)) if formal_turns else blocks
 
 
 def _read_markup(text: str) -> tuple[dict[Span, Role], dict[int, str]]:
@@ -81,6 +90,24 @@ def _read_markup(text: str) -> tuple[dict[Span, Role], dict[int, str]]:
     counts = Counter(turns.values())
     is_conversation = len(counts) > 1 and (max(counts.values()) > 2 or 2 * len(turns) >= len(lines))
     return roles, turns if is_conversation else {}
+
+
+def _formal_turns(text: str) -> dict[int, str]:
+    """Return the speaker at each turn's start, where turns open with a name and a full stop."""
+    labels = (_FORMAL_SPEAKER.match(text, *line.span()) for line in LINE.finditer(text))
+    turns = {label.start(): label[1] for label in labels if label}
+    # A contract's clauses open alike ("NOTICES. All notices"), but none keeps coming back.
+    counts = sorted(Counter(turns.values()).values())
+    return turns if counts[1:] and counts[-1] >= max(3, len(turns) / 4) else {}
+
+
+def _with_whole_turns(blocks: list[Block]) -> Iterator[Block]:
+    """Carry each speaker on to the next turn or heading. A formal record has no narrator."""
+    speaker = None
+    for block in blocks:
+        if block.opens_turn or block.role is Role.HEADING:
+            speaker = block.speaker
+        yield block._replace(speaker=speaker) if block.role in (None, Role.BODY) else block
 
 
 def _overruled(guessed: dict[Span, Role], known: Sequence[Block]) -> dict[Span, Role]:

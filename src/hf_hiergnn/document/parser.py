@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from hf_hiergnn.document.blocks import HEADING, Block, find_blocks
+from hf_hiergnn.document.lists import with_lead_ins
 from hf_hiergnn.document.record import PAGE_BREAK, Document, File, Role, Section, Sentence
 from hf_hiergnn.document.roles import assign_roles, role_under
 from hf_hiergnn.document.sentences import block_sentences, ends_a_sentence, split_overlong
@@ -116,13 +117,18 @@ def _build(text: str, blocks: list[Block], files: list[File], warning: str | Non
         file = files[bisect_right(file_starts, block.start) - 1]
         earlier_pages = bisect_left(breaks, file.start)
         split = split_overlong if role in _NOT_SPLIT else block_sentences
-        for span in split(text, start, block.end):
+        spans = []
+        if block.opens_turn and piece.startswith(label := f"{block.speaker}. "):
+            spans.append(((start, start + len(label) - 1), Role.OTHER))
+            start += len(piece) - len(piece[len(label) :].lstrip())
+        spans += [(span, role) for span in split(text, start, block.end)]
+        for span, own_role in spans:
             page, last_page = (1 + bisect_left(breaks, at) - earlier_pages for at in span)
             section = len(sections) - 1
             sentences.append(
-                Sentence(*span, paragraph, section, file, page, last_page, role, block.speaker)
+                Sentence(*span, paragraph, section, file, page, last_page, own_role, block.speaker)
             )
-    return Document(text, sentences, sections, files, warning)
+    return Document(text, with_lead_ins(text, sentences), sections, files, warning)
 
 
 def _is_prose(piece: str) -> bool:

@@ -1,6 +1,7 @@
 """The record that carries a text from its file to its citations."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -46,6 +47,7 @@ class Sentence(NamedTuple):
     last_page: int
     role: Role
     speaker: str | None
+    lead_in: int | None = None  # of a list's item: the sentence that introduces the list
 
 
 class Section(NamedTuple):
@@ -86,6 +88,17 @@ class Document:
                 return index if sentence.role is Role.HEADING and index < self.body[0] else None
         return None
 
+    @cached_property
+    def is_lower_case(self) -> bool:
+        """Whether most sentences open in lower case, as in a tokenized corpus or a chat."""
+        return 2 * sum(self.text_of(index)[:1].islower() for index in self.body) > len(self.body)
+
+    @cached_property
+    def is_meeting(self) -> bool:
+        """Whether most of the body is speech, and no one speaker has most of it."""
+        speakers = Counter(self.sentences[index].speaker for index in self.body)
+        return len(speakers) > 1 and 2 * max(speakers.values()) <= len(self.body)
+
     def span(self, index: int) -> Span:
         return self.sentences[index].start, self.sentences[index].end
 
@@ -93,20 +106,39 @@ class Document:
         """Return a sentence exactly as the text has it."""
         return self.text[slice(*self.span(index))]
 
-    def quote(self, index: int) -> str:
-        """Return a sentence as a summary gives it: with its speaker, and without page breaks."""
-        text = re.sub(r"\s*\f\s*", " ", self.text_of(index))
+    def spoken(self, index: int) -> str:
+        """Return a sentence with its speaker, if it has one, and without page breaks."""
+        text = self._unbroken(index)
         return f"{self.sentences[index].speaker}: {text}" if self.speaker_label(index) else text
 
+    def quote(self, index: int, since: int = 0) -> str:
+        """Return a sentence as a summary gives it: with its speaker and its list's lead-ins.
+
+        Lead-ins before the sentence `since` are left out, as where the summary already has them.
+        """
+        if (lead_in := self.sentences[index].lead_in) is None or lead_in < since:
+            return self.spoken(index)
+        gap = " " if lead_in == index - 1 else " … "
+        return f"{self.quote(lead_in, since)}{gap}{self._unbroken(index)}"
+
+    def _unbroken(self, index: int) -> str:
+        return re.sub(r"\s*\f\s*", " ", self.text_of(index))
+
+    def lead_ins(self, index: int) -> list[int]:
+        """List the sentences that introduce the lists in which an item stands, outermost first."""
+        lead_in = self.sentences[index].lead_in
+        return [] if lead_in is None else [*self.lead_ins(lead_in), lead_in]
+
     def speaker_label(self, index: int) -> Span | None:
-        """Find the "Name:" that opens a sentence's turn, unless the sentence itself holds it."""
+        """Find the "Name:" or "NAME." that opens a sentence's turn, unless the sentence has it."""
         sentence = self.sentences[index]
         if sentence.speaker is None:
             return None
-        if self.text_of(index).startswith(label := f"{sentence.speaker}:"):
-            return None
-        start = self.text.rindex(label, 0, sentence.start + len(label))
-        return start, start + len(label)
+        size = len(sentence.speaker) + 1
+        start = self.text.rfind(f"{sentence.speaker}:", 0, end := sentence.start + size)
+        if sentence.speaker[-1].isupper():
+            start = max(start, self.text.rfind(f"{sentence.speaker}.", max(start, 0), end))
+        return None if start == sentence.start else (start, start + size)
 
     def section_path(self, section: int) -> list[int]:
         """List a section and those that contain it, innermost first, without section 0."""

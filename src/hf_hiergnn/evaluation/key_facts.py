@@ -29,13 +29,24 @@ def key_facts_by_row(summaries: Sequence[str], facts: Sequence[Sequence[Fact]]) 
 
 def states(summary: str, fact: Fact) -> bool:
     """Tell whether one sentence has all the numbers, and most of the terms, of a fact's wording."""
-    sentences = list(map(_terms, split_sentences(summary)))
-    for wording in fact:
-        wanted, numbers = _terms(wording), set(_NUMBER.findall(wording))
-        least = max(_LEAST_SHARE * len(wanted), 1)
-        if any(numbers <= said and len(wanted & said) >= least for said in sentences):
-            return True
-    return False
+    return any(fact_numbers(split_sentences(summary), [fact]))
+
+
+def fact_numbers(sentences: Sequence[str], facts: Sequence[Fact]) -> list[int]:
+    """Give each sentence the number, from 1, of the first fact that it states, or else 0."""
+    wordings = [
+        (number, _terms(wording), set(_NUMBER.findall(wording)))
+        for number, fact in enumerate(facts, start=1)
+        for wording in fact
+    ]
+
+    def first_stated(said: set[str]) -> int:
+        for number, wanted, figures in wordings:
+            if figures <= said and len(wanted & said) >= max(_LEAST_SHARE * len(wanted), 1):
+                return number
+        return 0
+
+    return [first_stated(_terms(sentence)) for sentence in sentences]
 
 
 def _terms(text: str) -> set[str]:

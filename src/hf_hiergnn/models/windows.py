@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 
 _WINDOWS_AT_ONCE_ON_ACCELERATOR = 32
+_TOKENS_A_WINDOW = 512
 _LONG_WORK = 24  # batches
 
 
@@ -49,13 +50,26 @@ def plan_windows(sentence_ids: Tensor, size: int, whole_up_to: int = 0) -> list[
     return windows
 
 
-def batch_slices(count: int, device: torch.device) -> Iterator[slice]:
+def batch_slices(count: int, device: torch.device) -> Iterable[slice]:
     """Divide `count` windows into batches. A CPU takes one at a time, to save their padding."""
     size = 1 if device.type == "cpu" else _WINDOWS_AT_ONCE_ON_ACCELERATOR
-    firsts: Iterable[int] = range(0, count, size)
-    if count > _LONG_WORK * size:
-        firsts = tqdm(firsts, desc="Reading", unit="part", leave=False, disable=None)
-    return (slice(first, first + size) for first in firsts)
+    return _with_progress([slice(first, first + size) for first in range(0, count, size)])
+
+
+def slices_by_length(lengths: list[int], device: torch.device) -> Iterable[slice]:
+    """Divide short windows, which come longest first, into batches of about equal tokens."""
+    windows = 1 if device.type == "cpu" else _WINDOWS_AT_ONCE_ON_ACCELERATOR
+    slices, first = [], 0
+    while first < len(lengths):
+        size = max(windows * _TOKENS_A_WINDOW // lengths[first], 1)
+        slices.append(slice(first, first := first + size))
+    return _with_progress(slices)
+
+
+def _with_progress(batches: list[slice]) -> Iterable[slice]:
+    if len(batches) <= _LONG_WORK:
+        return batches
+    return tqdm(batches, desc="Reading", unit="part", leave=False, disable=None)
 
 
 def window_batches(windows: list[Window], device: torch.device) -> Iterator[list[Window]]:

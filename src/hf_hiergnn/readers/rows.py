@@ -54,7 +54,7 @@ def flowed(text: str) -> str:
         return text
     parts: list[str] = []
     last = Block(0, 0)
-    for block in find_blocks(text):
+    for block in find_blocks(text, formal=False):
         gap = text[last.end : block.start]
         if parts:
             parts.append(_separator(last, block, parts[-1]) if gap.count("\n") == 1 else "\n\n")

@@ -35,10 +35,12 @@ def render_brief(result: SummaryResult) -> str:
         for name, said in (("Question", result.get("query")), ("Warning", result.get("warning")))
         if said
     ]
-    headings = [each["heading"] for each in result.get("sections", [])] or [None]
+    sections = result.get("sections", [])
+    headings = [each["heading"] for each in sections] or [None]
+    leads = sum("is_lead" in each for each in sections)
     for number, heading in enumerate(headings):
-        if heading or len(headings) > 1:
-            blocks.append(f"## {_literal(heading or f'Part {number + 1}')}")
+        if heading or (number >= leads and len(headings) > 1 + leads):
+            blocks.append(f"## {_literal(heading or f'Part {number + 1 - leads}')}")
         own = (each for each in result["sources"] if each.get("section", 0) == number)
         blocks.append("\n".join(map(_cited, own)))
     return "\n\n".join([*filter(None, blocks), MARK]) + "\n"

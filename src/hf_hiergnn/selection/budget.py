@@ -1,11 +1,14 @@
 """Choosing sentences up to a number of words."""
 
 import heapq
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 
-from hf_hiergnn.document.sentences import ends_a_sentence, is_fragment
+import numpy as np
+
+from hf_hiergnn.document.words import count_words
+from hf_hiergnn.selection.context import independence, wholeness, with_context
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.selection.rates import Gram
 from hf_hiergnn.selection.sets import trigrams_of
@@ -13,50 +16,43 @@ from hf_hiergnn.selection.sets import trigrams_of
 # A selection is full at NEARLY of its budget, and never exceeds MOST_OVER of it.
 MOST_OVER = 1.15
 NEARLY = 0.97
-# These were chosen on validation papers and meetings.
-_PAIR_WEIGHT, _SCORE_WEIGHT, _WORDS_ADDED_TO_LENGTH = 0.5, 0.1, 3
-_FRAGMENT_WEIGHT, _BACK_REFERENCE_WEIGHT = 0.6, 0.9
+# These were chosen on validation documents, for their key facts and then for ROUGE.
+_PAIR_WEIGHT, _WORDS_ADDED_TO_LENGTH = 0.5, 3
+_GAIN_POWER, _LENGTH_POWER = 6.0, 0.75
 _MOSTLY_SAID = 0.6
-
-# "That" also opens a clause ("found that total spending rose"), where it refers to nothing.
-_REFERS_BACK = re.compile(
-    r"(?:\w+, )?(?:that|he|she|his|her|they|their|its|both|the latter)\b"
-    r"|(?:\w+, )?it\b(?! (?:is|was|\w+s) \w+ (?:to|that)\b)"
-    r"|(?:(?!that )\S+ ){0,4}(?:this|these|those|such)\b(?! (?:as|who|that|with|act|article|bill"
-    r"|paper|report|study|work|title|section|statement|testimony|year|week|month)\b)"
-    r"|.*\b(?:at|by|during|for|from|in|of|since) that (?:total|amount|time|year|date|figure"
-    r"|period)\b",
-    re.IGNORECASE,
-)
-
-
-def refers_back(sentence: str) -> bool:
-    """Guess whether a sentence needs the one before it. It only ever lowers a sentence's rank."""
-    return bool(_REFERS_BACK.match(sentence))
+_CONTEXT_WEIGHT = 0.7  # of a sentence that has to bring its antecedent
+_LEAST_RESTATING, _SURELY_RESTATING = 0.6, 0.9  # cosines
 
 
 class Budget:
-    """A greedy selection: next is the sentence that adds most to the summary for its length."""
+    """A greedy selection: next is the sentence that adds most to the summary for its length.
 
-    def __init__(
-        self, ranking: Ranking, words: float, back_reference_weight: float = _BACK_REFERENCE_WEIGHT
-    ) -> None:
+    A sentence comes with those that it depends on, and their words count against it.
+
+    Args:
+        ranking: The document's scores.
+        words: The length to reach.
+    """
+
+    def __init__(self, ranking: Ranking, words: float) -> None:
         self.ranking, self.words = ranking, words
-        self._back_reference_weight = back_reference_weight
+        self._wordings: Mapping[int, str] = {}
+        self._earlier: set[int] = set()
         self.chosen: list[int] = []
         self.spent = 0
         self._used: Counter[Gram] = Counter()
         self._said: set[tuple[str, ...]] = set()
+        self._closest = np.zeros(len(ranking.document.sentences))  # cosine to any chosen sentence
+        self._context = cache(lambda index: with_context(ranking.document, index))
 
-    def spend(self, more: float | None = None, among: Iterable[int] | None = None) -> list[int]:
-        """Select about `more` further words, or up to the budget, and return all so far."""
-        enough = NEARLY * self.words if more is None else self.spent + NEARLY * more
-        open_ = set(self.ranking.candidates if among is None else among).difference(self.chosen)
-        # Worth only falls, so a stale one is brought up to date when it reaches the top.
-        waiting = sorted((-self._worth(index), index) for index in open_)
-        while waiting and self.spent < enough:
+    def spend(self) -> list[int]:
+        """Select up to the budget, and return the chosen sentences in the text's order."""
+        candidates = (index for index in self.ranking.candidates if not self._has(index))
+        waiting = sorted((-self._worth(index), index) for index in candidates)
+        # Worth seldom rises, so a stale one is brought up to date when it reaches the top.
+        while waiting and self.spent < NEARLY * self.words:
             index = heapq.heappop(waiting)[1]
-            if self.spent + self.ranking.words(index) > MOST_OVER * self.words:
+            if not self._fits(index):
                 continue
             if waiting and (entry := (-self._worth(index), index)) > waiting[0]:
                 heapq.heappush(waiting, entry)
@@ -64,29 +60,72 @@ class Budget:
                 self.take(index)
         return sorted(self.chosen)
 
-    def take(self, index: int) -> None:
-        self.chosen.append(index)
-        self.spent += self.ranking.words(index)
-        self._said |= trigrams_of(self.ranking.document.text_of(index))
-        if self.ranking.rates is not None:
-            self._used.update(self.ranking.rates.grams[index])
+    def start_section(self, wordings: Mapping[int, str]) -> None:
+        """Set aside the sentences chosen so far. A later item brings its lead-in again.
+
+        Args:
+            wordings: For each sentence that was rewritten, the text that will stand for it.
+        """
+        lead_ins = {at for each in self.chosen for at in self.ranking.document.lead_ins(each)}
+        self._earlier, self.chosen, self._wordings = set(self.chosen) - lead_ins, [], wordings
+
+    def best(self, among: Iterable[int]) -> int | None:
+        """Return the most important sentence that fits and is new, without choosing it."""
+        return max(filter(self._fits, among), key=self.importance, default=None)
+
+    def take(self, index: int) -> list[int]:
+        """Choose a sentence, and return it with the sentences that it brings."""
+        self.spent += self.cost(index)
+        for each in (added := self._lacking(index)):
+            self.chosen.append(each)
+            self._said |= trigrams_of(
+                self._wordings.get(each) or self.ranking.document.text_of(each)
+            )
+            if self.ranking.rates is not None:
+                self._used.update(self.ranking.rates.grams[each])
+            if (vectors := self.ranking.vectors) is not None:
+                self._closest = np.maximum(self._closest, vectors @ vectors[each])
+        return added
+
+    def cost(self, index: int) -> int:
+        """Count the words that choosing a sentence would add."""
+        return sum(map(self._length, self._lacking(index)))
+
+    def _length(self, index: int) -> int:
+        return count_words(self._wordings.get(index) or self.ranking.document.spoken(index))
+
+    def _lacking(self, index: int) -> list[int]:
+        return [each for each in self._context(index) if not self._has(each)]
+
+    def _has(self, index: int) -> bool:
+        return index in self._earlier or index in self.chosen
+
+    def _fits(self, index: int) -> bool:
+        return not self._has(index) and self.spent + self.cost(index) <= MOST_OVER * self.words
+
+    def importance(self, index: int) -> float:
+        """Return a sentence's score, lowered if it reads badly alone or repeats a chosen one."""
+        document, context = self.ranking.document, self._context(index)
+        opening = next(each for each in context if each not in document.lead_ins(index))
+        score = self.ranking.scores[index] * wholeness(document, index)
+        score *= independence(document, opening) * _CONTEXT_WEIGHT ** (opening != index)
+        if self._said:
+            said = len((own := trigrams_of(document.text_of(index))) & self._said) / len(own)
+            has_rates = self.ranking.rates is not None  # which tell what is new word by word
+            score *= 0.001 if said > _MOSTLY_SAID else 1 if has_rates else (1 - said) ** 4
+        restating = _LEAST_RESTATING, _SURELY_RESTATING
+        return score * float(np.interp(self._closest[index], restating, (1, 0.05)))
 
     def _worth(self, index: int) -> float:
-        document, rates = self.ranking.document, self.ranking.rates
-        text, worth = document.text_of(index), self.ranking.scores[index]
-        if rates is not None:
-            gain = sum(
-                rates.chance(gram, self.words, self._used[gram] + again)
-                * (1 if isinstance(gram, str) else _PAIR_WEIGHT)
-                for gram, times in rates.grams[index].items()
-                for again in range(times)
-            )
-            worth = _SCORE_WEIGHT * worth + gain / (rates.lengths[index] + _WORDS_ADDED_TO_LENGTH)
-        if self._said:
-            said = len((own := trigrams_of(text)) & self._said) / len(own)
-            worth *= 0.01 if said > _MOSTLY_SAID else 1 if rates is not None else (1 - said) ** 4
-        if is_fragment(text) or not ends_a_sentence(text):
-            worth *= _FRAGMENT_WEIGHT
-        if index != document.body[0] and refers_back(text):
-            worth *= self._back_reference_weight
-        return worth
+        """Weigh a sentence's importance by the share of its words that a summary would have."""
+        if (rates := self.ranking.rates) is None:
+            return self.importance(index)
+        gain = sum(
+            rates.chance(gram, self.words, self._used[gram] + again)
+            * (1 if isinstance(gram, str) else _PAIR_WEIGHT)
+            for gram, times in rates.grams[index].items()
+            for again in range(times)
+        )
+        density = gain / (rates.lengths[index] + _WORDS_ADDED_TO_LENGTH)
+        cost = self.cost(index) + _WORDS_ADDED_TO_LENGTH
+        return self.importance(index) * density**_GAIN_POWER / cost**_LENGTH_POWER

@@ -1,19 +1,30 @@
 """Ranking sentences with AttnGCN."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from hf_hiergnn.document.record import Document
+from hf_hiergnn.document.parser import from_sentences
+from hf_hiergnn.document.record import Document, Role
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor, Tokenized
 from hf_hiergnn.models.vocabulary import Encoded
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.selection.rates import WordRates
+
+
+class _Scored(NamedTuple):
+    """What the model makes of one file's body."""
+
+    logits: Tensor
+    vectors: Tensor  # of unit length
+    word_logits: Tensor | None
 
 
 @dataclass(frozen=True)
@@ -30,26 +41,48 @@ class GraphRanker:
     @torch.no_grad()
     def rank(self, texts: list[Tokenized], precision: str, query: str | None) -> list[Ranking]:
         """Score a batch of documents, and compare their sentences with any query."""
-        batch = self._batch([self.processor.row(each) for each in texts])
-        similarities = None
+        parts = list(map(_by_file, texts))
+        files = [file for own in parts for file in own]
+        size, asked, scored = len(texts), None, list[_Scored]()
         with plain_path(precision, self.model.device):
-            vectors, edges = self.model.encode(batch["input_ids"], batch["sentence_ids"])
-            output = self.model(**batch, sentence_vectors=vectors, edges=edges)
+            for first in range(0, len(files), size):
+                scored += self._score(files[first : first + size])
             if query and self.model.config.query_similarity:
-                asked, _ = self.model.encode(
-                    **self._batch([self.processor.encode_sentences([query])])
-                )
-                similarities = torch.cosine_similarity(vectors.float(), asked.float(), -1).tolist()
-        rankings = []
-        for row, (text, logits) in enumerate(zip(texts, output.logits.float().cpu(), strict=True)):
-            count = len(text.pieces)
-            ranking = Ranking.of(text.document, logits[:count].sigmoid().tolist())
-            if output.word_logits is not None:
-                ranking = self._with_words(ranking, text, output.word_logits[row].float().cpu())
-            if similarities is not None:
-                ranking = replace(ranking, similarity=similarities[row][:count])
-            rankings.append(ranking)
-        return rankings
+                [asked] = self._score([self.processor.tokenize(from_sentences([query]).document)])
+        rest = iter(scored)
+        return [
+            self._ranking(text, list(islice(rest, len(own))), asked)
+            for text, own in zip(texts, parts, strict=True)
+        ]
+
+    def _score(self, texts: list[Tokenized]) -> Iterator[_Scored]:
+        batch = self._batch([self.processor.row(each) for each in texts])
+        vectors, edges = self.model.encode(batch["input_ids"], batch["sentence_ids"])
+        output = self.model(**batch, sentence_vectors=vectors, edges=edges)
+        unit = torch.nn.functional.normalize(vectors.float(), dim=-1).cpu()
+        for row, text in enumerate(texts):
+            count, tokens = len(text.pieces), sum(len(piece.ids) for piece in text.pieces)
+            words = (
+                None
+                if output.word_logits is None
+                else output.word_logits[row, :tokens].float().cpu()
+            )
+            yield _Scored(output.logits[row, :count].float().cpu(), unit[row, :count], words)
+
+    def _ranking(self, text: Tokenized, files: list[_Scored], asked: _Scored | None) -> Ranking:
+        document, vectors = text.document, torch.cat([each.vectors for each in files])
+        ranking = Ranking.of(
+            document, torch.cat([each.logits for each in files]).sigmoid().tolist()
+        )
+        if words := [each.word_logits for each in files if each.word_logits is not None]:
+            ranking = self._with_words(ranking, text, torch.cat(words))
+        if self.model.config.query_similarity:
+            placed = vectors.new_zeros(len(document.sentences), vectors.shape[1])
+            placed[document.body] = vectors
+            ranking = replace(ranking, vectors=placed.numpy())
+        if asked is not None:
+            ranking = replace(ranking, similarity=(vectors @ asked.vectors[0]).tolist())
+        return ranking
 
     def _batch(self, rows: list[dict[str, list]]) -> dict[str, Tensor]:
         return {
@@ -62,12 +95,35 @@ class GraphRanker:
         if self.model.config.word_rates:
             return replace(ranking, rates=WordRates.of(document, text.pieces, logits))
         sizes = [len(piece.ids) for piece in text.pieces]
-        chances = logits[: sum(sizes)].sigmoid().split(sizes)
+        chances = logits.sigmoid().split(sizes)
         sentences = {
             index: _Predicted(document.text_of(index), piece, own)
             for index, piece, own in zip(document.body, text.pieces, chances, strict=True)
         }
         return replace(ranking, expectation=partial(_expectation, sentences))
+
+
+def _by_file(text: Tokenized) -> list[Tokenized]:
+    """Divide a text of several files, since each has its own opening, close and main point."""
+    document, pieces, parts = text.document, iter(text.pieces), []
+    if len(document.files) == 1 or document.sentences[document.body[0]].role is not Role.BODY:
+        return [text]
+    for file, (name, *sentences) in groupby(document.sentences, lambda each: each.file):
+        if count := sum(each.role is Role.BODY for each in sentences):
+            own = _without_name(replace(document, sentences=sentences, files=[file]), name.section)
+            parts.append(Tokenized(own, list(islice(pieces, count))))
+    return parts
+
+
+def _without_name(document: Document, named: int) -> Document:
+    """Take a file's text out of the section that the file's name heads."""
+    sentences = [
+        each._replace(section=0) if each.section == named else each for each in document.sentences
+    ]
+    sections = [
+        each._replace(parent=0) if each.parent == named else each for each in document.sections
+    ]
+    return replace(document, sentences=sentences, sections=sections)
 
 
 class _Predicted(NamedTuple):

@@ -54,7 +54,7 @@ def steered(ranking: Ranking, query: str, similarity_weight: float = 0.0) -> Ran
     scores = _scaled(relevance * (1 + _OWN_WEIGHT * own) * importance**_IMPORTANCE_POWER)
     new = Ranking.of(document, scores.tolist())
     relevant = [index for index in new.candidates if new.scores[index] >= _LEAST_SHARE_OF_BEST]
-    return replace(new, candidates=relevant or new.candidates)
+    return replace(new, candidates=relevant or new.candidates, vectors=ranking.vectors)
 
 
 def _scaled(values: NDArray) -> NDArray:

@@ -6,9 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.sentences import ends_a_sentence, is_fragment
 from hf_hiergnn.document.words import count_words, unicode_words
+from hf_hiergnn.selection.context import independence, wholeness
 from hf_hiergnn.selection.rates import WordRates
 from hf_hiergnn.selection.sets import REFERENCE_WORDS_A_SENTENCE, Expectation, choose
 
@@ -16,6 +20,8 @@ from hf_hiergnn.selection.sets import REFERENCE_WORDS_A_SENTENCE, Expectation, c
 _WORTH_WHEN_SAID_AGAIN = 0.7
 _ENDS_BONUS, _ENDS_REACH = 1.2, 8  # sentences near the start and the end count for more
 _WORDS_ADDED_TO_LENGTH = 10  # keeps fragments from winning
+# Of sentences' scores, beside the expected ROUGE of their set. Chosen on validation documents.
+_SCORE_WEIGHT, _SCORE_WEIGHT_FOR_NEWS = 0.3, 0.05
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Ranking:
     expectation: Expectation | None = None
     rates: WordRates | None = None
     similarity: list[float] | None = None  # of each body sentence to the query
+    vectors: NDArray[np.float32] | None = None  # of unit length, for each sentence, to find repeats
 
     @classmethod
     def of(cls, document: Document, body_scores: Sequence[float]) -> "Ranking":
@@ -49,7 +56,7 @@ class Ranking:
 
     def words(self, index: int) -> int:
         """Count the words that a sentence adds to a summary."""
-        return count_words(self.document.quote(index))
+        return count_words(self.document.spoken(index))
 
     def best(self, count: int) -> list[int]:
         """Select `count` sentences, whole ones if there are enough, and return them in order."""
@@ -59,12 +66,20 @@ class Ranking:
         whole = [index for index in likely if not is_fragment(text_of(index))]
         if len(set(map(text_of, whole))) >= count:
             pool = whole
+        scores = [self.scores[index] for index in pool]
+        if self.rates is not None:
+            # There is no room for an antecedent, so a sentence that needs one gives way.
+            weights = (
+                independence(self.document, at) * wholeness(self.document, at) for at in pool
+            )
+            scores = [score * weight for score, weight in zip(scores, weights, strict=True)]
         expected = self._expectation_for(count)
         chosen = choose(
             list(map(text_of, pool)),
-            [self.scores[index] for index in pool],
+            scores,
             count,
             expected and (lambda position: expected(pool[position])),
+            _SCORE_WEIGHT_FOR_NEWS if self.rates is None else _SCORE_WEIGHT,
         )
         return [pool[position] for position in chosen]
 

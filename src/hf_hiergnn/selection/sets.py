@@ -13,7 +13,6 @@ Expectation = Callable[[int], tuple[dict[object, float], int]]
 _MOST_CHOSEN_AS_A_SET = 5
 _SPARE_CANDIDATES = 5
 REFERENCE_WORDS_A_SENTENCE = 16
-_SCORE_WEIGHT = 0.05
 
 
 def trigrams_of(sentence: str) -> set[tuple[str, ...]]:
@@ -27,10 +26,12 @@ def choose(
     scores: Sequence[float],
     count: int,
     expectation: Expectation | None = None,
+    score_weight: float = 1.0,
 ) -> list[int]:
     """Return the positions of the `count` best sentences, in order.
 
-    None repeats, and no two share a trigram unless that would leave too few.
+    None repeats, and no two share a trigram unless that would leave too few. With
+    `expectation` they are chosen as a set, for expected ROUGE plus `score_weight` of their scores.
     """
     ranked = sorted(range(len(sentences)), key=lambda index: -scores[index])
     chosen: list[int] = []
@@ -49,7 +50,8 @@ def choose(
     if expectation is None or count > _MOST_CHOSEN_AS_A_SET:
         return sorted(chosen)
     candidates = sorted({*chosen, *ranked[: count + _SPARE_CANDIDATES]})
-    return _best_set(sentences, scores, candidates, count, expectation)
+    weighted = [score_weight * score for score in scores]
+    return _best_set(sentences, weighted, candidates, count, expectation)
 
 
 def _best_set(
@@ -77,7 +79,5 @@ def _best_set(
     )
     words = np.array(lengths)[sets].sum(1) + REFERENCE_WORDS_A_SENTENCE * count
     own_scores = np.array([scores[index] for index in candidates])
-    values = 2 * table[sets].max(1, initial=0).sum(1) / words + _SCORE_WEIGHT * own_scores[
-        sets
-    ].sum(1)
+    values = 2 * table[sets].max(1, initial=0).sum(1) / words + own_scores[sets].sum(1)
     return [candidates[member] for member in sets[values.argmax()]]

@@ -1,4 +1,4 @@
-"""Planning a brief: its key sentences, and the passages that they form."""
+"""Planning a brief: the main points that it opens with, and the topics and passages of the rest."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -10,9 +10,10 @@ from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.ranking import Ranking
 
-# Each third of a text, or each of several texts, is sure of this much of an even share of words.
-_SURE_SHARE = 0.45
-BACK_REFERENCE_WEIGHT = 0.5
+# A sentence after the first joins the lead if it scores this share of the first, and fits.
+_SHARE_OF_FIRST, _LEAD_SENTENCES, _LEAD_WORDS = 0.4, 2, 70
+# A meeting has several decisions and actions in place of one main point.
+_MEETING_SHARE_OF_FIRST, _MEETING_SHARE_OF_WORDS = 0.25, 0.5
 
 
 class Topic(NamedTuple):
@@ -24,27 +25,31 @@ class Topic(NamedTuple):
     sentences: list[int]  # its key sentences
 
 
-def key_sentences(ranking: Ranking, words: float, spread: bool) -> Budget:
-    """Select a brief's sentences. With `spread`, every stretch of the text gets a share."""
-    budget = Budget(ranking, words, BACK_REFERENCE_WEIGHT)
-    stretches = _stretches(ranking) if spread else []
-    for stretch in stretches if words >= 20 * len(stretches) else []:
-        budget.spend(_SURE_SHARE * words / len(stretches), stretch)
-    budget.spend()
-    return budget
+def take_main_points(budget: Budget) -> list[int]:
+    """Choose what a brief opens with, the most important first, each sentence with its context.
 
-
-def _stretches(ranking: Ranking) -> list[list[int]]:
-    """Group the candidates by top-level heading or, failing that, by third of the body."""
-    document = ranking.document
-    tops = [each.start for each in document.sections if each.level == 1]
-    if len(tops) < 2 or tops[0] > 0:
-        first, last = (document.sentences[document.body[at]] for at in (0, -1))
-        tops = [first.start + (last.end - first.start) * third // 3 for third in range(3)]
-    by_top = groupby(
-        ranking.candidates, lambda index: bisect_right(tops, document.sentences[index].start)
-    )
-    return [list(indices) for _, indices in by_top]
+    That is one or two sentences of a document, the decisions and actions of a meeting, or the main
+    point of each of several files.
+    """
+    ranking, document = budget.ranking, budget.ranking.document
+    if len(document.files) > 1:
+        files = groupby(document.body, lambda index: document.sentences[index].file)
+        bests = (budget.best(indices) for _, indices in files)
+        return [each for best in bests if best is not None for each in budget.take(best)]
+    if (first := budget.best(ranking.candidates)) is None:
+        return []
+    if document.is_meeting:
+        share, most = _MEETING_SHARE_OF_FIRST, len(ranking.candidates)
+        words = _MEETING_SHARE_OF_WORDS * budget.words
+    else:
+        share, most, words = _SHARE_OF_FIRST, _LEAD_SENTENCES, _LEAD_WORDS
+    least = share * budget.importance(first)
+    lead = budget.take(first)
+    while len(lead) < most and (following := budget.best(ranking.candidates)) is not None:
+        if budget.importance(following) < least or budget.spent + budget.cost(following) > words:
+            break
+        lead += budget.take(following)
+    return lead
 
 
 def topics_of(ranking: Ranking, chosen: list[int], topic_words: float) -> list[Topic]:

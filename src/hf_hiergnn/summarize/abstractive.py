@@ -1,7 +1,8 @@
 """Summaries that a generative model writes."""
 
+import math
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -16,15 +17,16 @@ from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.fast.runner import Runner
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.results import SummaryResult
-from hf_hiergnn.selection.budget import MOST_OVER
+from hf_hiergnn.selection.budget import MOST_OVER, Budget
 from hf_hiergnn.selection.query import UNTOUCHED
 from hf_hiergnn.selection.ranking import Ranking
-from hf_hiergnn.selection.topics import Topic, key_sentences, passages, topics_of
+from hf_hiergnn.selection.topics import passages, take_main_points, topics_of
 from hf_hiergnn.summarize.attribution import explain, match_sources
 from hf_hiergnn.summarize.brief import assemble_brief
 from hf_hiergnn.summarize.decoding import Part, Request, Written, decode
 from hf_hiergnn.summarize.excerpts import TOKENS_A_WORD, Excerpt, Excerpts, Reader
 from hf_hiergnn.summarize.generation_options import generation_settings, task_settings
+from hf_hiergnn.summarize.language import language_warnings
 from hf_hiergnn.summarize.lengths import (
     Lengths,
     up_to_stop,
@@ -32,7 +34,8 @@ from hf_hiergnn.summarize.lengths import (
     without_unfinished_sentence,
 )
 from hf_hiergnn.summarize.options import Options
-from hf_hiergnn.summarize.summary import Summary, SummarySentence, script_warnings
+from hf_hiergnn.summarize.rewrites import checked_rewrites, without_miscopies
+from hf_hiergnn.summarize.summary import Summary, SummarySentence
 
 _WORDS_A_TOKEN_OF_MAX_LENGTH = 0.55  # that a model writes well in one pass
 # A brief's part is written from a passage not much longer, so that the graph does the choosing.
@@ -47,7 +50,7 @@ class Plan:
     document: Document
     parts: list[Part]
     ranking: Ranking | None = None
-    topics: list[Topic] = field(default_factory=list)  # of a brief
+    is_brief: bool = False
 
 
 class AbstractiveSummarizer:
@@ -92,19 +95,25 @@ class AbstractiveSummarizer:
         return Plan(document, [Part(excerpt, _fitted_lengths(excerpt, request))], ranking)
 
     def _plan_brief(self, ranking: Ranking, request: Request) -> Plan:
-        words = request.options.words or 0
+        document, words = ranking.document, request.options.words or 0
         most_read = _READ_FOR_EACH_WRITTEN * _words_in_one_pass(request)
-        budget = key_sentences(ranking, _READ_FOR_EACH_WRITTEN * words, not request.options.query)
-        topics = topics_of(ranking, sorted(budget.chosen) or ranking.candidates[:1], most_read)
+        budget = Budget(ranking, _READ_FOR_EACH_WRITTEN * words)
+        if not request.options.query:
+            take_main_points(budget)
+        budget.start_section({})
+        chosen = budget.spend()
+        # A list's items need their lead-in, which the decoder would drop.
+        listed = {at for index in chosen for at in document.lead_ins(index)}
+        prose = [at for at in chosen if at not in listed and not document.lead_ins(at)]
         parts = []
         # A text that is already short enough, or a passage of one sentence, stands as it is.
-        for topic in topics if budget.spent > words else ():
+        for topic in topics_of(ranking, prose, most_read) if budget.spent > words else ():
             for passage in passages(ranking, topic.sentences, most_read):
                 if len(passage) > 1:
-                    excerpt = self.excerpts.passage(ranking.document, passage)
+                    excerpt = self.excerpts.passage(document, passage)
                     most = min(len(excerpt.ids), request.config.max_length)
                     parts.append(Part(excerpt, Lengths(int(_LEAST_WRITTEN * most), most), passage))
-        return Plan(ranking.document, parts, ranking, topics)
+        return Plan(document, parts, ranking, is_brief=True)
 
     def run(self, sources: list[Plan], request: Request) -> list[list[list[Written]]]:
         return decode([plan.parts for plan in sources], request)
@@ -152,16 +161,16 @@ def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResu
     options, device = request.options, request.runner.model.device
     for each in written:
         _detokenize(each, request)
-    if plan.ranking and plan.topics:
-        words = options.words or 0
-        summary = assemble_brief(plan.ranking, plan.topics, written, words, options.verify, device)
+    if plan.ranking and plan.is_brief:
+        rewrites = checked_rewrites(plan.ranking, written, options.verify, device)
+        summary = assemble_brief(plan.ranking, options.words or 0, not options.query, rewrites)
     elif written:
-        summary = _single_pass(plan, written[0], options)
+        summary = _single_pass(plan, written[0], request)
     else:
         summary = Summary(plan.document, warnings=[UNTOUCHED])
     if options.explain:
         explain(summary, written[0] if written else None, request)
-    summary.warnings += script_warnings(plan.document.text, request.reader.vocabulary)
+    summary.warnings += language_warnings(plan.document.text, request.reader.vocabulary)
 
     result = summary.result(options, device)
     if plan.parts and (plan.parts[1:] or not plan.parts[0].excerpt.is_whole):
@@ -176,10 +185,25 @@ def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResu
     return {"summary_token_ids": ids}
 
 
-def _single_pass(plan: Plan, written: Written, options: Options) -> Summary:
+def _is_checked(plan: Plan, request: Request) -> bool:
+    """Tell whether a summary was written from scattered key sentences, and may be mended."""
+    options, read = request.options, plan.parts[0].excerpt.text
+    wants_tokens = options.return_tensors or request.config.output_scores or options.stop_sequence
+    is_scattered = not options.truncation and 4 * len(read) < len(plan.document.text)
+    return is_scattered and options.whole_sentences and not (wants_tokens or request.maximum_asked)
+
+
+def _single_pass(plan: Plan, written: Written, request: Request) -> Summary:
     """Make the summary that the decoder wrote in one pass, cut to `words` if it is over."""
-    text, sentences = written.text, split_sentences(written.text)
-    while options.words and sentences[1:] and count_words(text) > MOST_OVER * options.words:
+    options, text, sentences = request.options, written.text, split_sentences(written.text)
+    most = MOST_OVER * options.words if options.words else math.inf
+    if (
+        _is_checked(plan, request)
+        and (mended := without_miscopies(written, plan.document)) != sentences
+    ):
+        text, sentences = " ".join(mended), mended
+        most = min(most, max(count_words(written.text), _words_in_one_pass(request)))
+    while sentences[1:] and count_words(text) > most:
         text = text.removesuffix(sentences.pop()).rstrip()
     summary = Summary(
         plan.document,

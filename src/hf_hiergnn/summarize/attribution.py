@@ -22,8 +22,7 @@ _LAYERS = 2
 
 def match_sources(summary: Summary, excerpt: Excerpt) -> None:
     """Give each written sentence its sources, by its words, among the sentences that were read."""
-    starts = [each.start for each in summary.document.sentences]
-    read = set(sentence_numbers([at for at in excerpt.places if at is not None], starts))
+    read = excerpt.sentences_in(summary.document)
     for sentence in summary.sentences:
         sentence.sources = summary.matcher.evidence(sentence.text, read)
 

@@ -1,179 +1,90 @@
-"""Assembling a brief from what the decoder wrote for each of its passages.
+"""Assembling a brief: its main points first, and then its sections.
 
-A written sentence that cannot be trusted is replaced by its source. A sentence leaves the brief
-only if it repeats another, or if the brief is over its length.
+The graph alone decides which of the text's sentences a brief has. A decoder may shorten them, and
+what it writes is replaced by its source if it cannot be trusted.
 """
 
-import re
-from collections.abc import Iterator
 from dataclasses import replace
 
-import torch
-
-from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
-from hf_hiergnn.document.words import content_stems, count_words
-from hf_hiergnn.selection.budget import MOST_OVER, Budget, refers_back
+from hf_hiergnn.selection.budget import Budget
+from hf_hiergnn.selection.context import CONNECTIVE
 from hf_hiergnn.selection.ranking import Ranking, folded
-from hf_hiergnn.selection.topics import BACK_REFERENCE_WEIGHT, Topic
-from hf_hiergnn.summarize.decoding import Written
+from hf_hiergnn.selection.topics import take_main_points, topics_of
+from hf_hiergnn.summarize.rewrites import Rewrites
 from hf_hiergnn.summarize.summary import Summary, SummarySentence
-from hf_hiergnn.support.check import CPU, check
-from hf_hiergnn.support.matching import Matcher
 
-_CONNECTIVE = re.compile(
-    r"(?:Additionally|Also|As a result|Consequently|Finally|First|For example|For instance|Further"
-    r"|Furthermore|However|In addition|In contrast|In particular|Indeed|Instead|Lastly|Likewise"
-    r"|Moreover|Nevertheless|Nonetheless|Second|Similarly|Specifically|Therefore|Third|Thus"
-    r"|As (?:previously |we )?(?:noted|mentioned|discussed|stated)"
-    r"(?: above| earlier| previously)?), (?=\w)"
-)
-_NEGATION = re.compile(
-    r"\b(?:no|not|never|cannot|neither|nor|none|nobody|nothing|nowhere|without)\b|n['’]t\b",
-    re.IGNORECASE,
-)
+WORDS_OF_A_TOPIC = 100  # where a text has no headings
 
 
 def assemble_brief(
-    ranking: Ranking,
-    topics: list[Topic],
-    written: list[Written],
-    words: int,
-    verify: bool,
-    device: torch.device = CPU,
+    ranking: Ranking, words: int, has_lead: bool, rewrites: Rewrites | None = None
 ) -> Summary:
-    """Join the rewritten passages and the key sentences that stand as they are, in `words`."""
-    summary = Summary(ranking.document, topics=topics, scores=ranking.scores)
-    sentences = [
-        each for one in written for each in _checked(one, ranking, summary.matcher, verify, device)
-    ]
-    rewritten = {index for each in written for index in each.part.sentences}
-    planned = (index for topic in topics for index in topic.sentences)
-    sentences += [_copy(ranking, index) for index in planned if index not in rewritten]
-    sentences = _without_repeats(sentences, ranking)
-    sentences = _with_antecedents(_shortened(sentences, ranking, words), ranking, words)
-    sentences = _with_antecedents(_filled(sentences, ranking, topics, words), ranking, words)
-    summary.sentences = [_standing_alone(each, last) for each, last in _with_previous(sentences)]
+    """Select a brief of `words`, and put its sentences in order.
+
+    Args:
+        ranking: The document's scores.
+        words: The length to reach.
+        has_lead: Open with the main points. They are always quoted as the text has them.
+        rewrites: What `checked_rewrites` kept of a decoder's text. None makes an extract.
+    """
+    document, budget = ranking.document, Budget(ranking, words)
+    lead = take_main_points(budget) if has_lead else []
+    usable = {index: own for index, own in (rewrites or {}).items() if index not in lead}
+    budget.start_section({at: " ".join(each.text for each in own) for at, own in usable.items()})
+    rest = budget.spend()
+    summary = Summary(document, scores=ranking.scores)
+    if len(document.files) > 1:
+        # Each file has a section, which its own main point opens.
+        summary.topics = topics_of(ranking, sorted({*lead, *rest}), WORDS_OF_A_TOPIC)
+        summary.sentences = sorted(
+            quoted(ranking, lead) + quoted(ranking, rest, usable),
+            key=lambda each: document.sentences[each.sources[0]].file.start,
+        )
+    else:
+        summary.topics = topics_of(ranking, rest, WORDS_OF_A_TOPIC)
+        summary.sentences = quoted(ranking, lead)
+        summary.lead = len(summary.sentences)
+        summary.sentences += quoted(ranking, rest, usable)
+    if not summary.sentences:
+        summary.warnings.append(f"No sentence fits in {words} words.")
+    if rewrites is not None:
+        sentences = _without_repeats(summary.sentences)
+        summary.sentences = list(map(_standing_alone, sentences, [None, *sentences]))
+        for each in summary.sentences:
+            each.text = " ".join(each.text.split())
     return summary
 
 
-def _checked(
-    written: Written, ranking: Ranking, matcher: Matcher, verify: bool, device: torch.device
-) -> Iterator[SummarySentence]:
-    """Yield each written sentence or, if it is in doubt, its source. One with none is invented."""
-    known = set(content_stems(written.part.excerpt.text))
-    for text in split_sentences(written.text):
-        if not (sources := matcher.evidence(text, written.part.sentences)):
+def quoted(
+    ranking: Ranking, indices: list[int], rewrites: Rewrites | None = None
+) -> list[SummarySentence]:
+    """Turn chosen sentences into a summary's. A list's lead-in joins the first of its items."""
+    document, sentences, introduced = ranking.document, [], set[int]()
+    lead_ins = {each for index in indices for each in document.lead_ins(index)}
+    for index in (index for index in indices if index not in lead_ins):
+        if rewrites and index in rewrites:
+            sentences += rewrites[index]
             continue
-        original = _copy(ranking, sources[0])
-        speaker = ranking.document.sentences[sources[0]].speaker
-        in_doubt = (
-            # News has taught the decoder to add "officials say", whoever said it.
-            not known.issuperset(content_stems(text))
-            or matcher.missing(text)
-            or bool(_NEGATION.search(text)) != bool(_NEGATION.search(original.text))
-            or (speaker is not None and not text.startswith(f"{speaker}:"))
-            or (refers_back(text) and not refers_back(original.text))
-            or not ends_a_sentence(text)
-            or text.count("(") != text.count(")")
-        )
-        support = check(matcher, text, sources, device) if verify and not in_doubt else None
-        if in_doubt or (support and not support["supported"]):
-            yield original
-        else:
-            yield SummarySentence(text, sources, original.repeats, support=support)
+        new = [each for each in document.lead_ins(index) if each not in introduced]
+        introduced.update(new)
+        text = document.quote(index, since=(new or [index])[0])
+        sentences.append(SummarySentence(text, [index, *new], ranking.copies[index]))
+    return sentences
 
 
-def _copy(ranking: Ranking, index: int) -> SummarySentence:
-    text = " ".join(ranking.document.quote(index).split())
-    return SummarySentence(text, [index], ranking.copies[index])
-
-
-def _words(sentences: list[SummarySentence]) -> int:
-    return sum(count_words(each.text) for each in sentences)
-
-
-def _without_repeats(sentences: list[SummarySentence], ranking: Ranking) -> list[SummarySentence]:
-    """Sort into the text's order, and merge a sentence into one that already says all of it."""
-    quoted = {
-        each.sources[0]
-        for each in sentences
-        if folded(each.text) == folded(ranking.document.quote(each.sources[0]))
-    }
+def _without_repeats(sentences: list[SummarySentence]) -> list[SummarySentence]:
+    """Merge a sentence into an earlier one with the same words, which gains its citations."""
     kept: dict[str, SummarySentence] = {}
-    for sentence in sorted(sentences, key=lambda each: each.sources[0]):
-        if quoted.issuperset(sentence.sources):
-            sentence = _copy(ranking, sentence.sources[0])
+    for sentence in sentences:
         first = kept.setdefault(folded(sentence.text), sentence)
         first.repeats = sorted({*first.repeats, *sentence.sources, *sentence.repeats})
     return list(kept.values())
 
 
-def _shortened(
-    sentences: list[SummarySentence], ranking: Ranking, words: int
-) -> list[SummarySentence]:
-    """Remove the lowest-ranked sentences while the brief is too long."""
-
-    def worth(pair: tuple[SummarySentence, SummarySentence | None]) -> float:
-        weight = BACK_REFERENCE_WEIGHT if _lacks_antecedent(*pair) else 1
-        return weight * ranking.scores[pair[0].sources[0]]
-
-    sentences = list(sentences)
-    while len(sentences) > 1 and _words(sentences) > MOST_OVER * words:
-        sentences.remove(min(_with_previous(sentences), key=worth)[0])
-    return sentences
-
-
-def _filled(
-    sentences: list[SummarySentence], ranking: Ranking, topics: list[Topic], words: int
-) -> list[SummarySentence]:
-    """Make up a short brief with more of its topics' own sentences."""
-    budget = Budget(ranking, words, BACK_REFERENCE_WEIGHT)
-    used = {sentence.sources[0] for sentence in sentences}
-    for index in used:
-        budget.take(index)
-    budget.spent = _words(sentences)
-    starts = {index: ranking.document.sentences[index].start for index in ranking.candidates}
-    within = [at for at in starts if any(each.start <= starts[at] < each.end for each in topics)]
-    added = [_copy(ranking, index) for index in budget.spend(among=within) if index not in used]
-    return _without_repeats(sentences + added, ranking)
-
-
-def _with_antecedents(
-    sentences: list[SummarySentence], ranking: Ranking, words: int
-) -> list[SummarySentence]:
-    """Where there is room, put before a sentence such as "This failed" the one that it follows."""
-    located, room, added = ranking.document.sentences, MOST_OVER * words - _words(sentences), []
-    for sentence, last in _with_previous(sentences):
-        index = sentence.sources[0]
-        if (
-            _lacks_antecedent(sentence, last)
-            and index - 1 in ranking.scores
-            and located[index - 1].section == located[index].section
-            and ranking.words(index - 1) <= room
-        ):
-            added.append(_copy(ranking, index - 1))
-            room -= ranking.words(index - 1)
-    return _without_repeats(sentences + added, ranking)
-
-
-def _with_previous(
-    sentences: list[SummarySentence],
-) -> Iterator[tuple[SummarySentence, SummarySentence | None]]:
-    return zip(sentences, [None, *sentences], strict=False)
-
-
-def _follows(sentence: SummarySentence, last: SummarySentence | None) -> bool:
-    """Tell whether two sentences of the brief also stand together in the text."""
-    return last is not None and sentence.sources[0] - last.sources[0] <= 1
-
-
-def _lacks_antecedent(sentence: SummarySentence, last: SummarySentence | None) -> bool:
-    return refers_back(sentence.text) and not _follows(sentence, last)
-
-
 def _standing_alone(sentence: SummarySentence, last: SummarySentence | None) -> SummarySentence:
     """Remove an opening such as "However" that would tie a sentence to the wrong neighbour."""
-    if (opening := _CONNECTIVE.match(sentence.text)) is None or _follows(sentence, last):
+    follows = last is not None and 0 <= sentence.sources[0] - last.sources[0] <= 1
+    if follows or (opening := CONNECTIVE.match(sentence.text)) is None:
         return sentence
     first, space, rest = sentence.text[opening.end() :].partition(" ")
     return replace(sentence, text=(first.capitalize() if first.islower() else first) + space + rest)

@@ -1,5 +1,6 @@
 """What the decoder reads of a text: all of it where it fits, and else its key sentences."""
 
+import re
 import threading
 import warnings
 from bisect import bisect_right
@@ -11,7 +12,7 @@ from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerB
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, BundledName
 from hf_hiergnn.checkpoints.loading import load
-from hf_hiergnn.document.record import PAGE_BREAK, Document, Span
+from hf_hiergnn.document.record import Document, Span
 from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.errors import describe
 from hf_hiergnn.fast.precision import resolve_precision
@@ -20,6 +21,7 @@ from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.graph import GraphRanker
 from hf_hiergnn.selection.query import steered
 from hf_hiergnn.selection.ranking import Ranking, rank_by_words
+from hf_hiergnn.selection.topics import take_main_points
 from hf_hiergnn.summarize.generation_options import task_settings, usual_max_length
 
 _TOKENS_WHERE_NO_LIMIT_IS_KNOWN = 1024
@@ -32,6 +34,7 @@ _LIMIT_FIELDS = (
 # A decoder favours the start of what it reads, so the longer the text, the fewer tokens it gets.
 _LEAST_SHARE_BY_RULE, _LEAST_SHARE_BY_GRAPH, _TOKENS_FOR_EACH_WRITTEN = 0.4, 0.2, 1.5
 TOKENS_A_WORD = 1.3
+_SINGLE_SPACED = re.compile(r"\S+(?: \S+)*")
 _LOADING = threading.Lock()
 
 
@@ -45,6 +48,11 @@ class Excerpt:
     places: list[int | None]  # character offsets in the source; None for special tokens
     is_whole: bool = False
 
+    def sentences_in(self, document: Document) -> set[int]:
+        """Return the sentences of which some token was read."""
+        starts = [each.start for each in document.sentences]
+        return {max(bisect_right(starts, at) - 1, 0) for at in self.places if at is not None}
+
 
 class Reader:
     """Tokenizes text as one model reads it."""
@@ -57,12 +65,17 @@ class Reader:
 
     def excerpt(self, source: str, spans: list[Span], limit: int | None = None) -> Excerpt:
         """Tokenize some spans of a text, joined, and cut them at `limit` tokens."""
-        pieces = [source[start:end].replace(PAGE_BREAK, " ") for start, end in spans]
-        # A list's item has no full stop to keep it apart from the next.
-        joined = "".join(
-            each + (" " if ends_a_sentence(each) or each.endswith(":") else "\n") for each in pieces
-        )
-        return self._tokenized(source, joined[:-1], spans, limit)
+        lines, joined = [], ""
+        for start, end in spans:
+            # A decoder garbles the words around a line break or a run of spaces.
+            own = [line.span() for line in _SINGLE_SPACED.finditer(source, start, end)]
+            piece = " ".join(source[slice(*line)] for line in own)
+            # A list's item has no full stop to keep it apart from the next.
+            joined += piece + (
+                " " if ends_a_sentence(piece) or piece.endswith(":") else "\n"
+            ) * bool(own)
+            lines += own
+        return self._tokenized(source, joined[:-1], lines, limit)
 
     def whole(self, source: str) -> Excerpt:
         """Tokenize a text exactly as it is given."""
@@ -182,22 +195,32 @@ class Excerpts:
         assert ranking is not None
         least = _LEAST_SHARE_BY_RULE if ranking.rates is None else _LEAST_SHARE_BY_GRAPH
         written = _TOKENS_FOR_EACH_WRITTEN * (summary_tokens or usual_max_length(self._model))
-        return self.key(ranking, max(limit * max(limit / tokens, least), written), title)
+        return self.key(
+            ranking, max(limit * max(limit / tokens, least), written), title, has_lead=True
+        )
 
-    def key(self, ranking: Ranking, tokens: float, kept: Iterable[int] = ()) -> Excerpt:
-        """Return the sentences in `kept`, and the best others that fit in `tokens`, in order."""
+    def key(
+        self, ranking: Ranking, tokens: float, kept: Iterable[int] = (), has_lead: bool = False
+    ) -> Excerpt:
+        """Return the sentences in `kept`, and the best others that fit in `tokens`, in order.
+
+        With `has_lead`, the main points come before the others, since a decoder favours the start.
+        """
         document, encode = ranking.document, self.reader.vocabulary.encode
-        tokens = min(tokens, self.reader.limit)
+        tokens, kept, lead = min(tokens, self.reader.limit), list(kept), []
         order = sorted(ranking.candidates, key=lambda index: -ranking.scores[index])
         if ranking.rates is not None:
-            (budget := Budget(ranking, tokens / TOKENS_A_WORD)).spend()
+            budget = Budget(ranking, tokens / TOKENS_A_WORD)
+            lead = take_main_points(budget) if has_lead else []
+            budget.spend()
             order = budget.chosen or order
         room, special_tokens = tokens - len(encode(self.reader.prefix).ids), len(encode("").ids)
         chosen = [*kept, order[0]]  # at least these, even if they must be cut
         for number, index in enumerate([*chosen, *order[1:]]):
-            room -= len(encode(f" {document.quote(index)}").ids) - special_tokens
+            room -= len(encode(f" {document.spoken(index)}").ids) - special_tokens
             if number == len(chosen):
                 if room < 0:
                     break
                 chosen.append(index)
-        return self.passage(document, sorted(chosen))
+        first = len(kept) + len(lead)  # `order` opens with the lead
+        return self.passage(document, chosen[:first] + sorted(chosen[first:]))

@@ -9,12 +9,13 @@ from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.graph import GraphRanker
 from hf_hiergnn.selection.query import UNTOUCHED, steered
 from hf_hiergnn.selection.ranking import Ranking
-from hf_hiergnn.selection.topics import topics_of
+from hf_hiergnn.selection.topics import take_main_points
+from hf_hiergnn.summarize.brief import WORDS_OF_A_TOPIC, assemble_brief, quoted
+from hf_hiergnn.summarize.language import language_warnings
 from hf_hiergnn.summarize.options import Options
-from hf_hiergnn.summarize.summary import Summary, SummarySentence, script_warnings
+from hf_hiergnn.summarize.summary import Summary, SummarySentence
 
 _DEFAULT_SENTENCES = 3
-_WORDS_OF_A_TOPIC = 100  # Past this, a summary comes in sections.
 
 
 class ExtractiveSummarizer:
@@ -49,23 +50,31 @@ class ExtractiveSummarizer:
             summary = Summary(source.document, warnings=[UNTOUCHED])
         else:
             summary = _extract(ranking, options)
-        summary.warnings += script_warnings(source.document.text, self.ranker.processor.vocabulary)
+        summary.warnings += language_warnings(
+            source.document.text, self.ranker.processor.vocabulary
+        )
         return [summary.result(options, self.ranker.model.device)]
 
 
 def _extract(ranking: Ranking, options: Options) -> Summary:
     """Select as many sentences as the options ask for."""
-    if options.words:
-        chosen = Budget(ranking, options.words).spend()
-    elif options.ratio is not None:
-        chosen = ranking.best(max(1, int(options.ratio * len(ranking.scores) + 0.5)))
-    else:
-        chosen = ranking.best(options.num_sentences or _DEFAULT_SENTENCES)
     document = ranking.document
-    sentences = [SummarySentence(document.quote(at), [at], ranking.copies[at]) for at in chosen]
-    summary = Summary(document, sentences, scores=ranking.scores)
-    if (options.words or 0) > _WORDS_OF_A_TOPIC:
-        summary.topics = topics_of(ranking, chosen, _WORDS_OF_A_TOPIC)
-    if options.words and not chosen:
-        summary.warnings.append(f"No sentence fits in {options.words} words.")
+    if options.words and options.words > WORDS_OF_A_TOPIC:
+        summary = assemble_brief(ranking, options.words, has_lead=not options.query)
+    elif options.words:
+        budget = Budget(ranking, options.words)
+        if not options.query:
+            take_main_points(budget)
+        summary = Summary(document, quoted(ranking, budget.spend()), scores=ranking.scores)
+        if not summary.sentences:
+            summary.warnings.append(f"No sentence fits in {options.words} words.")
+    else:
+        count = options.num_sentences or _DEFAULT_SENTENCES
+        if options.ratio is not None:
+            count = max(1, int(options.ratio * len(ranking.scores) + 0.5))
+        sentences = [
+            SummarySentence(document.quote(at), [at, *document.lead_ins(at)], ranking.copies[at])
+            for at in ranking.best(count)
+        ]
+        summary = Summary(document, sentences, scores=ranking.scores)
     return summary

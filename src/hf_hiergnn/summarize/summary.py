@@ -1,16 +1,13 @@
 """The record of a finished summary, and the result that a caller gets from it."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import regex
 import torch
 
 from hf_hiergnn.document.record import Document, Sentence
 from hf_hiergnn.document.sentences import ends_a_sentence
-from hf_hiergnn.models.vocabulary import Vocabulary
 from hf_hiergnn.results import (
     Citation,
     ScoredSentence,
@@ -23,10 +20,6 @@ from hf_hiergnn.selection.topics import Topic
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.support.check import check
 from hf_hiergnn.support.matching import Matcher
-
-_FOREIGN = "Most of the text is not in the script of the model's language, so do not trust this."
-_LATIN, _LETTER = regex.compile(r"\p{Latin}"), regex.compile(r"\p{Letter}")
-_SAMPLED_ENTRIES, _LEAST_SHARE_OF_ENTRIES = 2000, 0.1
 
 
 @dataclass
@@ -47,6 +40,7 @@ class Summary:
     document: Document
     sentences: list[SummarySentence] = field(default_factory=list)
     topics: list[Topic] = field(default_factory=list)  # of a brief
+    lead: int = 0  # how many of a brief's sentences, at its start, are the main points
     written: str | None = None  # the decoder's own text, where it wrote all in one pass
     scores: dict[int, float] = field(default_factory=dict)  # of the document's sentences
     parents: list[int | None] | None = None  # in the latent tree; None for an extract
@@ -62,6 +56,8 @@ class Summary:
         groups = self._by_topic()
         if groups:
             result["sections"] = [_section(*group) for group in groups]
+            if self.lead:
+                result["sections"][0]["is_lead"] = True
             result["summary_text"] = "\n\n".join(s["summary_text"] for s in result["sections"])
         if options.explain:
             result["sentences"] = self._scored_sentences()
@@ -81,12 +77,13 @@ class Summary:
         return result
 
     def _by_topic(self) -> list[tuple[Topic, list[SummarySentence]]]:
-        """Group a brief's sentences, which are in their sources' order, under its topics."""
+        """Group a brief's sentences: its lead, and then those of each topic."""
         groups: list[list[SummarySentence]] = [[] for _ in self.topics]
-        for sentence in self.sentences if groups else ():
+        for sentence in self.sentences[self.lead :] if groups else ():
             start = self.document.sentences[sentence.sources[0]].start
             groups[sum(topic.start <= start for topic in self.topics[1:])].append(sentence)
-        return [(topic, own) for topic, own in zip(self.topics, groups, strict=True) if own]
+        lead = Topic(None, 0, len(self.document.text), []), self.sentences[: self.lead]
+        return [each for each in (lead, *zip(self.topics, groups, strict=True)) if each[1]]
 
     def _sourced(
         self, sentence: SummarySentence, options: Options, device: torch.device
@@ -151,14 +148,3 @@ def _citation(sentence: Sentence) -> Citation:
     if file.name is None and not file.has_pages:
         citation["paragraph"] = sentence.paragraph + 1
     return citation
-
-
-def script_warnings(text: str, vocabulary: Vocabulary) -> list[str]:
-    """Warn if a text is mostly in a script for which the model's vocabulary has few entries."""
-    if text.isascii() or 2 * len(_LATIN.findall(text)) >= len(_LETTER.findall(text)):
-        return []
-    size = vocabulary.backend.get_vocab_size()
-    ids = [[id_] for id_ in range(0, size, max(size // _SAMPLED_ENTRIES, 1))]
-    worded = filter(_LETTER.search, vocabulary.backend.decode_batch(ids))
-    latin = Counter(bool(_LATIN.search(entry)) for entry in worded)
-    return [_FOREIGN] if latin[False] < _LEAST_SHARE_OF_ENTRIES * latin.total() else []

@@ -58,7 +58,7 @@ def check_support(text: str, summary: str) -> list[Support]:
     if not text.strip():
         raise ValueError("The text is empty or blank, so it can support nothing.")
     matcher, written = Matcher(parse(text)), parse(summary)
-    return [check(matcher, written.quote(index)) for index in range(len(written.sentences))]
+    return [check(matcher, written.spoken(index)) for index in range(len(written.sentences))]
 
 
 def check(
@@ -83,7 +83,7 @@ def signs_of(
     matcher: Matcher, sentence: str, evidence: list[int], device: torch.device = CPU
 ) -> Signs:
     """Compute the features of a sentence's support by its evidence."""
-    premise = " ".join(map(matcher.text, sorted(evidence)))
+    premise = " ".join(map(matcher.document.quote, sorted(evidence)))
     overlaps = matcher.overlaps(sentence, evidence)
     return Signs(_entailment(premise, sentence, device), *overlaps, bool(matcher.missing(sentence)))
 

@@ -41,7 +41,7 @@ class Matcher:
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self._texts = [document.quote(index) for index in range(len(document.sentences))]
+        self._texts = [document.spoken(index) for index in range(len(document.sentences))]
         self._holders: dict[str, set[int]] = defaultdict(set)
         for index, text in enumerate(self._texts):
             for stem in content_stems(text):
@@ -57,9 +57,6 @@ class Matcher:
         text = self.document.text  # A tokenized text writes "15, 000".
         closed_up = re.sub(r"(?<=\d[.,]) (?=\d)", "", text)
         return set(map(_value, _NUMBER.findall(f"{text} {closed_up}")))
-
-    def text(self, index: int) -> str:
-        return self._texts[index]
 
     def evidence(self, sentence: str, among: Collection[int] | None = None) -> list[int]:
         """Find the sentences that cover most of a sentence's rarer words, strongest first."""
@@ -105,7 +102,8 @@ class Matcher:
         return known, len(pairs & shown) / len(pairs) if pairs else known
 
     def is_copy(self, sentence: str, evidence: list[int]) -> bool:
-        return any(sentence.split() == self._texts[index].split() for index in evidence)
+        copies = (self.document.quote(at, since) for at in evidence for since in (0, *evidence))
+        return any(sentence.split() == each.split() for each in copies)
 
     def missing(self, sentence: str) -> list[str]:
         """List a sentence's names, numbers and quotations that the text lacks."""

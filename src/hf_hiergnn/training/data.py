@@ -18,12 +18,13 @@ from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.training.options import TrainOptions
 
 # Raise this when a change to splitting, tokenizing or labelling outdates what users have cached.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 _FEATURES = datasets.Features(
     text=datasets.Value("string"),
     summary=datasets.Value("string"),
     sentences=datasets.List(datasets.Value("string")),
     sentence_labels=datasets.List(datasets.Value("int8")),
+    facts=datasets.List(datasets.List(datasets.Value("string"))),
     starts=datasets.List(datasets.Value("int32")),
     parents=datasets.List(datasets.Value("int32")),
 )
@@ -51,7 +52,8 @@ def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> Ro
         for each in islice(examples, most):
             yield {name: getattr(each, name) for name in _FEATURES}
 
-    identity, version = _key(examples.fingerprint(), most), (_CACHE_VERSION, examples.reading.trees)
+    identity = _key(examples.fingerprint(), most)
+    version = _CACHE_VERSION, examples.reading.trees, examples.reading.facts
     try:
         read = datasets.Dataset.from_generator(
             rows, _FEATURES, options.cache_dir, fingerprint=_key(identity, version)

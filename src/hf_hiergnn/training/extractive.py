@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from hf_hiergnn.document.parser import parse, with_sentences
 from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.words import any_script_words
+from hf_hiergnn.evaluation.key_facts import fact_numbers
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, extractive_rouge
 from hf_hiergnn.fast.precision import plain_path
 from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
@@ -22,7 +23,7 @@ from hf_hiergnn.training.family import Family
 from hf_hiergnn.training.options import TrainOptions
 
 _ENCODING_FIELDS = (
-    "window sentence_pooling interval_segments graph_layer graph_pooling "
+    "window sentence_context sentence_pooling interval_segments graph_layer graph_pooling "
     "graph_threshold graph_neighbours"
 ).split()
 
@@ -55,7 +56,7 @@ class AttnGCNFamily(Family):
         if for_training and not any(1 in labels for labels in examples["labels"]):
             raise ValueError(
                 "No training row has a sentence labelled 1, so there is nothing to learn. An "
-                "extractive model needs summaries that share words with their texts."
+                "extractive model needs summaries or facts that share words with their texts."
             )
         if not options.cache_encodings:
             return examples
@@ -109,7 +110,13 @@ def _example(processor: AttnGCNProcessor, options: TrainOptions, row: Row) -> Ro
     with warnings.catch_warnings(action="ignore"):  # The user asked for the cut, for every row.
         tokenized = processor.tokenize(_document(row), options.max_source_length or None)
     labels = row["sentence_labels"][: len(tokenized.pieces)] if row["sentence_labels"] else None
+    document, fact_ids = tokenized.document, [0] * len(tokenized.pieces)
+    if row["facts"]:
+        fact_ids = fact_numbers(list(map(document.text_of, document.body)), row["facts"])
+        labels = labels or [number > 0 for number in fact_ids]
     example = processor.row(
         tokenized, row["summary"], labels, options.oracle, options.oracle_sentences
     )
+    if options.facts:
+        example["fact_ids"] = fact_ids
     return example | {"length": len(example["input_ids"])}

@@ -44,6 +44,7 @@ class TrainOptions:
     text_column: str | None = _option(None, "By default article, document or text.")
     summary_column: str | None = _option(None, "By default summary, highlights or abstract.")
     label_column: str | None = _option(None, "attn-gcn: a list of 0 or 1 for each sentence.")
+    facts: bool = _option(False, "attn-gcn: learn to rank first what states each row's `facts`.")
     sheet: str | None = _option(None, "The sheet of an Excel file.")
     encoding: str = _option("utf-8", "The encoding of text files.")
     max_train_samples: int | None = _option(None, "Use only the first rows.")
@@ -97,6 +98,7 @@ class TrainOptions:
             needs_summary=self.label_column is None,
             label_column=self.label_column,
             trees=self.edge_loss_weight > 0 and split == "train",
+            facts=self.facts,
         )
         return Examples(
             tuple(files or ()), reading, split, self.dataset_name, self.dataset_config_name

@@ -51,7 +51,7 @@ _SPLITS = {  # with what to say when it is missing
 _FIXED_OPTIONS = (
     "architecture model_revision max_source_length max_target_length freeze_backbone "
     "graph_learning_rate root_loss_weight root_steps oracle oracle_sentences "
-    "truncation attach_full_stops edge_loss_weight source_prefix lora lora_rank"
+    "truncation attach_full_stops edge_loss_weight source_prefix lora lora_rank facts"
 ).split()
 _FIXED_ARGUMENTS = ("seed", "learning_rate", "optim", "label_smoothing_factor")
 

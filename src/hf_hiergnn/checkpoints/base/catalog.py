@@ -22,13 +22,13 @@ BUNDLES = {
         ("729a24bb3f49ee37", "0f230ab9a3ac107c"),
     ),
     "attngcn-news": Bundle(*_MINILM, ("803035c664fdee15",)),
-    "attngcn-documents": Bundle(*_MINILM, ("7067156519de30a7",)),
+    "attngcn-documents": Bundle(*_MINILM, ("7067156519de30a7", "94c25a19ebe20438")),
 }
 _NEWS = "abisee/cnn_dailymail"
 TRAINING_DATA = {
     DEFAULT_MODEL: (_NEWS, "gum", "scidtb"),
     "attngcn-news": (_NEWS,),
-    "attngcn-documents": (_NEWS, "elife", "pubmed", "qmsum"),
+    "attngcn-documents": (_NEWS, "elife", "scisummnet", "ami", "ectsum", "cuad"),
 }
 BUNDLES_FOLDER = Path(__file__).parents[1] / "bundles"
 WEIGHTS_NAME = "weights.safetensors"

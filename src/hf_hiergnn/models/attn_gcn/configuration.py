@@ -29,8 +29,10 @@ class AttnGCNConfig(CheckpointConfig):
     """The defaults are the paper's system.
 
     Args:
-        backbone_config: That of a encoder, such as BERT or ModernBERT.
+        backbone_config: That of an encoder, such as BERT or ModernBERT.
         window_size: The most tokens that the backbone reads at once.
+        sentence_context: False has the backbone read each sentence alone, as a sentence encoder
+            was trained to. No attention then runs between sentences, so it needs `graph_layout`.
         sentence_pooling: A sentence's vector is its `"cls"` state, or the `"mean"` of its states.
         interval_segments: Alternate the segment id from sentence to sentence.
         graph_layer: The layer whose attention makes the graphs, counted from 0.
@@ -40,12 +42,16 @@ class AttnGCNConfig(CheckpointConfig):
         graph_neighbours: Edges from each sentence to the most similar ones in other windows.
         graph_layout: With `word_dim`, add edges for neighbours, paragraphs, sections and shared
             terms, and show each node its place and its heading. Not in the paper.
+        graph_restatements: With `graph_layout`, add edges between distant sentences that say the
+            same. All that a node knows of recurrence then counts as coming from the graph, so
+            `graph_edges=False` hides it too. Not in the paper.
         gcn_dim: The width of the first GCN layer. The second has half of it.
         readout_dim: The width of the readout. The classifier has half of it.
         head_dropout: Dropout on the sentence vectors.
         word_dim: Above 0, the head also reads how words recur and where sentences stand, and
             predicts which words a summary would use. Not in the paper.
         word_rates: With `word_dim`, predict how often a summary has each word, and not whether.
+        word_openings: With `word_dim`, also show each node its sentence's first words.
         query_similarity: The weight of a sentence vector's likeness to a query's. Above 0 only for
             a backbone that was trained to compare sentences.
         position_dropout: With `word_dim`, the share of training documents shown no positions.
@@ -63,6 +69,7 @@ class AttnGCNConfig(CheckpointConfig):
 
     backbone_config: Any = None
     window_size: int = 512
+    sentence_context: bool = True
     sentence_pooling: str = "cls"
     interval_segments: bool = True
     graph_layer: int = 0
@@ -71,11 +78,13 @@ class AttnGCNConfig(CheckpointConfig):
     graph_threshold: float = 1.0
     graph_neighbours: int = 2
     graph_layout: bool = False
+    graph_restatements: bool = False
     gcn_dim: int = 64
     readout_dim: int = 256
     head_dropout: float = 0.1
     word_dim: int = 0
     word_rates: bool = False
+    word_openings: bool = False
     query_similarity: float = 0.0
     position_dropout: float = 0.25
     position_limit: int = 2500
@@ -132,10 +141,13 @@ class AttnGCNConfig(CheckpointConfig):
             require_count(self, name, 0)
         for name in ("window_size", "gcn_dim", "readout_dim"):
             require_count(self, name, 2)
-        for name in ("graph_layout", "word_rates"):
+        for name in ("graph_layout", "word_rates", "word_openings"):
             require(
                 self, name, self.word_dim > 0 or not getattr(self, name), "False with no word_dim"
             )
+        for name, plain in (("graph_restatements", False), ("sentence_context", True)):
+            fits = self.graph_layout or getattr(self, name) == plain
+            require(self, name, fits, f"{plain} with no graph_layout")
         layers = self.backbone_config.num_hidden_layers
         require(self, "graph_layer", self.graph_layer < layers, f"below {layers}")
         require(self, "graph_threshold", self.graph_threshold >= 0, "at least 0")

@@ -10,12 +10,12 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.groups import (
-    first_of_kind,
     in_later_head,
     kept_first,
     most_similar,
     opens_run,
     positions_in,
+    start_of_run,
     sum_of_kind,
     undirected_edges,
 )
@@ -24,7 +24,7 @@ from hf_hiergnn.models.pooling import (
     sentence_count,
     size_from,
 )
-from hf_hiergnn.models.windows import batch_slices
+from hf_hiergnn.models.windows import batch_slices, slices_by_length
 
 _DOUBLINGS = 14  # enough for 2**14 windows in a document
 
@@ -51,11 +51,14 @@ def encode_sentences(
     input_ids, sentence_ids, positions = _cut_to_window(input_ids, sentence_ids, config.window)
     if not (torch.compiler.is_exporting() or (sentence_ids >= 0).any(1).all()):
         raise ValueError("A document in the batch has no sentences.")
-    opens = _opens_window(sentence_ids, config.window)
+    if config.sentence_context:
+        opens = _opens_window(sentence_ids, config.window)
+    else:
+        opens = opens_run(sentence_ids) & (sentence_ids >= 0)
     windows = (opens.long().cumsum(1) - 1).where(sentence_ids >= 0, -1)
     alternates = config.interval_segments and getattr(backbone.config, "type_vocab_size", 0) > 1
     vectors, slots, edges, hidden_states = [], [], [], list[Tensor]()
-    for rows, places, mask in _window_batches(opens, windows):
+    for rows, places, mask in _window_batches(opens, windows, not config.sentence_context):
         ids = input_ids[rows, places].masked_fill(~mask, backbone.config.pad_token_id or 0)
         first = sentence_ids[rows, places[:, :1]]
         local = (sentence_ids[rows, places] - first).masked_fill(~mask, -1)
@@ -63,7 +66,7 @@ def encode_sentences(
             ids,
             attention_mask=mask.long(),
             output_hidden_states=True,
-            output_attentions=not recomputes_attention(config),
+            output_attentions=config.sentence_context and not recomputes_attention(config),
             **({"token_type_ids": local.clamp(min=0) % 2} if alternates else {}),
         )
         pooled = local.where(opens_run(local), -1) if config.sentence_pooling == "cls" else local
@@ -72,9 +75,10 @@ def encode_sentences(
         slots.append(
             (rows * count + first + positions_in(real)).where(real, batch * count).flatten()
         )
-        window, head, source, target = _attention_edges(backbone, config, output, local, real)
-        shift = first[window, 0]
-        edges.append(torch.stack([rows[window, 0], head, source + shift, target + shift], 1))
+        if config.sentence_context:
+            window, head, source, target = _attention_edges(backbone, config, output, local, real)
+            shift = first[window, 0]
+            edges.append(torch.stack([rows[window, 0], head, source + shift, target + shift], 1))
         if output_hidden_states:
             hidden_states = hidden_states or [
                 each.new_zeros(*input_ids.shape, each.shape[-1]) for each in output.hidden_states
@@ -87,6 +91,8 @@ def encode_sentences(
     joined = vectors[0].new_zeros(batch * count + 1, vectors[0].shape[1])
     joined = joined.index_add(0, torch.cat(slots), torch.cat(vectors))
     joined = joined[: batch * count].view(batch, count, joined.shape[1])
+    if not config.sentence_context:
+        return joined, sentence_ids.new_zeros(batch, 0, 3), tuple(hidden_states) or None
     found, documents = torch.cat(edges), torch.arange(batch, device=joined.device)
     by_row = found[:, 1:].where((found[:, 0] == documents[:, None])[..., None], -1)
     by_row = torch.cat(
@@ -101,14 +107,10 @@ def _cut_to_window(
     input_ids: Tensor, sentence_ids: Tensor, size: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Cut any sentence that is longer than a window. Also return where the tokens were."""
-    depth = positions_in(sentence_ids) - _start_of_sentence(sentence_ids)
+    depth = positions_in(sentence_ids) - start_of_run(sentence_ids)
     kept = (depth < size) & (sentence_ids >= 0)
     order = kept_first(kept)
     return input_ids.gather(1, order), sentence_ids.where(kept, -1).gather(1, order), order
-
-
-def _start_of_sentence(sentence_ids: Tensor) -> Tensor:
-    return first_of_kind(opens_run(sentence_ids).long().cumsum(1) - 1)
 
 
 def _opens_window(sentence_ids: Tensor, size: int) -> Tensor:
@@ -119,20 +121,26 @@ def _opens_window(sentence_ids: Tensor, size: int) -> Tensor:
     """
     padded = nn.functional.pad(sentence_ids, (0, 1), value=-1)
     places = positions_in(padded)
-    jump = _start_of_sentence(padded).gather(1, (places + size).minimum(places[:, -1:]))
+    jump = start_of_run(padded).gather(1, (places + size).minimum(places[:, -1:]))
     reached = (places == 0).long()
     for _ in range(_DOUBLINGS):
         reached, jump = reached.scatter_add(1, jump, reached).clamp(max=1), jump.gather(1, jump)
     return ((reached > 0) & (padded >= 0))[:, :-1]
 
 
-def _window_batches(opens: Tensor, windows: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+def _window_batches(
+    opens: Tensor, windows: Tensor, by_length: bool
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Yield batches of windows: their rows, [windows, 1], their tokens' places, and their mask."""
     rows, starts = opens.nonzero().unbind(1)
     lengths = sum_of_kind((windows >= 0).long(), windows.clamp(min=0))[rows, starts]
     batches: Iterable[slice] = [slice(None)]
     if torch.compiler.is_exporting():
         torch._check(rows.shape[0] >= 1)
+    elif by_length:
+        lengths, order = lengths.sort(descending=True, stable=True)
+        rows, starts = rows[order], starts[order]
+        batches = slices_by_length(lengths.tolist(), opens.device)
     else:
         batches = batch_slices(len(rows), opens.device)
     for some in batches:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from hf_hiergnn.models.attn_gcn.groups import first_of_kind, kinds_of, positions_in, sum_of_kind
 
 WORD_FEATURES, SENTENCE_FEATURES = 10, 10
+CENTRALITY = 2  # the column of `sentence_features` that compares a sentence with all the others
 # Counts in longer documents are scaled down to this length, which is that of a news story.
 _USUAL_TOKENS = 800
 

@@ -39,6 +39,11 @@ def first_of_kind(kinds: Rows) -> Rows:
     return unseen.scatter_reduce(1, kinds, places, "amin").gather(1, kinds)
 
 
+def start_of_run(values: Rows) -> Rows:
+    """Give each entry the position at which its run of equal values starts."""
+    return first_of_kind(opens_run(values).long().cumsum(1) - 1)
+
+
 def is_first(values: Rows, real: Tensor) -> Bool[Tensor, "batch length"]:
     """Mark the first occurrence of each value."""
     return real & (first_of_kind(kinds_of(values, real)) == positions_in(values))
@@ -58,7 +63,7 @@ def most_similar(
     too few, the product is -2.
     """
     found = []
-    for some in _slices(vectors):
+    for some in row_slices(vectors):
         excluded = ~allowed[:, None]
         if groups is not None:
             excluded = excluded | (groups[:, some, None] == groups[:, None])
@@ -68,7 +73,7 @@ def most_similar(
     return torch.cat(values, 1), torch.cat(indices, 1)
 
 
-def _slices(vectors: Tensor) -> Iterator[slice]:
+def row_slices(vectors: Tensor) -> Iterator[slice]:
     """Divide a long document, so that memory does not grow with the square of its length."""
     if torch.compiler.is_exporting():
         yield slice(None)

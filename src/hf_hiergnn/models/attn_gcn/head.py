@@ -8,8 +8,10 @@ from torch import Tensor, nn
 from hf_hiergnn.graph.gcn import AttentionGCN, HeadGraphs
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.groups import in_later_head, kept_first
+from hf_hiergnn.models.attn_gcn.restatements import RESTATEMENT_RELATIONS, restatements_of
 from hf_hiergnn.models.attn_gcn.structure import RELATIONS, Structure, structure_of
 from hf_hiergnn.models.attn_gcn.words import WordReader
+from hf_hiergnn.models.pooling import sentence_lengths
 
 # The shares of training documents that are shown no headings, and no paragraphs either.
 _WITHOUT_HEADINGS, _WITHOUT_PARAGRAPHS = 0.4, 0.2
@@ -22,7 +24,9 @@ class AttnGCNHead(nn.Module):
         super().__init__()
         backbone, readout = config.backbone_config, config.readout_dim
         self.config = config
-        self.heads = backbone.num_attention_heads + RELATIONS * config.graph_layout
+        self.attention_heads = backbone.num_attention_heads * config.sentence_context
+        self.heads = self.attention_heads + RELATIONS * config.graph_layout
+        self.heads += RESTATEMENT_RELATIONS * config.graph_restatements
         self.dropout = nn.Dropout(config.head_dropout)
         self.words = WordReader(config) if config.word_dim else None
         width = readout if config.word_dim else backbone.hidden_size
@@ -43,18 +47,25 @@ class AttnGCNHead(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         order = kept_first(sentence_ids >= 0)
         input_ids, sentence_ids = input_ids.gather(1, order), sentence_ids.gather(1, order)
-        structure = None
+        structure = recurrence = None
         if self.config.graph_layout:
             structure = self._structure(
                 input_ids, sentence_ids, vectors.shape[1], layout, title_ids
             )
-            edges = torch.cat([edges, in_later_head(structure.edges, self.heads - RELATIONS)], 1)
+            edges = torch.cat([edges, in_later_head(structure.edges, self.attention_heads)], 1)
+            if self.config.graph_restatements:
+                real = sentence_lengths(sentence_ids, vectors.shape[1]) > 0
+                with torch.autocast(vectors.device.type, enabled=False):
+                    more, recurrence = restatements_of(vectors.detach(), structure.wordings, real)
+                edges = torch.cat([edges, in_later_head(more, self.attention_heads + RELATIONS)], 1)
         graphs = HeadGraphs(
             edges if self.config.graph_edges else edges[:, :0], vectors.shape[1], self.heads
         )
         if self.words is None:
             return self.classifier(self.gcn(self.dropout(vectors), graphs))[..., 0], None
-        nodes, words = self.words.read(embeddings, input_ids, sentence_ids, vectors, structure)
+        nodes, words = self.words.read(
+            embeddings, input_ids, sentence_ids, vectors, structure, recurrence
+        )
         sentences = nodes + self.gcn(nodes, graphs)
         word_logits = self.words.predict(words, sentences, sentence_ids)
         word_logits = word_logits.scatter(1, order[..., None].expand_as(word_logits), word_logits)

@@ -8,6 +8,7 @@ from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 
 # Beside 1 for a sentence's label. A sentence has about 25 tokens.
 _CHANCE_WEIGHT, _RATE_WEIGHT = 0.06, 0.2
+_FACT_WEIGHT, _NEXT_FACT_WEIGHT = 100, 0.7
 
 
 def label_loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -16,6 +17,18 @@ def label_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return nn.functional.binary_cross_entropy_with_logits(
         logits, targets.to(logits.dtype), reduction="sum"
     )
+
+
+def fact_loss(logits: Tensor, fact_ids: Tensor) -> Tensor:
+    """Compute the loss of ranking first some sentence that states each of a document's facts.
+
+    It is the negative log of the softmax's mass on a fact's sentences, so the model may choose
+    among restatements. Earlier facts count for more. A sentence that states none has the id 0.
+    """
+    numbers = fact_ids[fact_ids > 0].unique()
+    shares = logits.float().log_softmax(0).where(fact_ids == numbers[:, None], -torch.inf)
+    weights = _NEXT_FACT_WEIGHT ** torch.arange(len(numbers), device=logits.device)
+    return -_FACT_WEIGHT * (weights / weights.sum() * shares.logsumexp(1)).sum()
 
 
 def word_loss(logits: Tensor, ids: Tensor, summary: Tensor, as_rates: bool) -> Tensor:

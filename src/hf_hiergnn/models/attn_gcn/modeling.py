@@ -13,7 +13,7 @@ from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel, hub_options
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.encoding import encode_sentences, recomputes_attention
 from hf_hiergnn.models.attn_gcn.head import AttnGCNHead
-from hf_hiergnn.models.attn_gcn.losses import label_loss, word_loss
+from hf_hiergnn.models.attn_gcn.losses import fact_loss, label_loss, word_loss
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL, common_size, per_label
 from hf_hiergnn.models.pooling import sentence_count, sentence_lengths
 
@@ -59,7 +59,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         config.check_graph()
         super().__init__(config)
         # Only eager attention returns its weights.
-        attention = {} if recomputes_attention(config) else {"attn_implementation": "eager"}
+        needs_weights = config.sentence_context and not recomputes_attention(config)
+        attention = {"attn_implementation": "eager"} if needs_weights else {}
         self.backbone = AutoModel.from_config(config.backbone_config, **attention)
         if getattr(self.backbone, "pooler", None) is not None:
             self.backbone.pooler = None  # It would get no gradient, which stops DDP.
@@ -114,6 +115,7 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
         title_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         output_hidden_states: bool | None = None,
+        fact_ids: Tensor | None = None,
     ) -> ExtractiveOutput:
         """Score each sentence, and compute the loss if there are labels.
 
@@ -127,6 +129,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
             layout, title_ids: What the processor found of the text's structure, for `graph_layout`.
             attention_mask: `[batch, tokens]`, 0 for padding, which `sentence_ids` also marks.
             output_hidden_states: Also return the backbone's token states at every layer.
+            fact_ids: `[batch, sentences]`, with `labels`: the number of the key fact that each
+                sentence states, from 1 for the most important, or 0. It adds a ranking loss.
         """
         if attention_mask is not None:
             sentence_ids = sentence_ids.masked_fill(attention_mask == 0, -1)
@@ -168,6 +172,8 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
                 )
             labelled = labels != IGNORED_LABEL
             total = label_loss(logits[labelled], labels[labelled])
+            if fact_ids is not None:
+                total = total + sum(map(fact_loss, logits, fact_ids))
             if word_logits is not None:
                 if summary_ids is None:
                     chosen = labels.gather(1, sentence_ids.clamp(min=0)) > 0

@@ -22,6 +22,7 @@ _PADDING = {
     "input_ids": 0,
     "sentence_ids": -1,
     "labels": IGNORED_LABEL,
+    "fact_ids": 0,
     "summary_ids": IGNORED_LABEL,
     "layout": -1,
     "title_ids": IGNORED_LABEL,

@@ -30,6 +30,7 @@ class Structure(NamedTuple):
     edges: Int[Tensor, "batch edges 3"]  # relation, from, to; -1 pads
     places: Float[Tensor, "batch sentences features"]
     terms: Float[Tensor, "batch tokens features"]
+    wordings: Float[Tensor, "batch sentences slots"]  # unit vectors of the terms that recur
 
 
 def structure_of(
@@ -59,7 +60,8 @@ def structure_of(
     )
     vectors = nn.functional.normalize(vectors, dim=-1)
     titled = rarity.new_zeros(batch, sentences).scatter_add(1, numbers, in_title).log1p() / 2
-    return Structure(_edges(layout, count, vectors), _places(layout, count, titled), terms)
+    places = _places(layout, count, titled)
+    return Structure(_edges(layout, count, vectors), places, terms, vectors)
 
 
 def _spread(kinds: Tensor, groups: Tensor, real: Tensor) -> Tensor:

@@ -1,19 +1,25 @@
 """What a document's words add to its sentences' vectors. Not in the paper."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.features import (
+    CENTRALITY,
     SENTENCE_FEATURES,
     WORD_FEATURES,
     sentence_features,
     word_features,
 )
+from hf_hiergnn.models.attn_gcn.groups import positions_in, start_of_run
+from hf_hiergnn.models.attn_gcn.restatements import RECURRENCE_FEATURES
 from hf_hiergnn.models.attn_gcn.structure import PLACE_FEATURES, TERM_FEATURES, Structure
 from hf_hiergnn.models.pooling import mean_by_sentence, sentence_lengths
+
+_OPENING_TOKENS = 4
 
 
 class WordReader(nn.Module):
@@ -29,7 +35,12 @@ class WordReader(nn.Module):
         self.from_features = nn.Linear(WORD_FEATURES + TERM_FEATURES * config.graph_layout, width)
         self.mix = nn.Linear(width, width)
         self.to_node = nn.Linear(
-            backbone_width + width + SENTENCE_FEATURES + PLACE_FEATURES * config.graph_layout,
+            backbone_width
+            + width
+            + SENTENCE_FEATURES
+            + PLACE_FEATURES * config.graph_layout
+            + RECURRENCE_FEATURES * config.graph_restatements
+            + width * config.word_openings,
             config.readout_dim,
         )
         self.from_sentence = nn.Linear(config.readout_dim, width)
@@ -42,12 +53,21 @@ class WordReader(nn.Module):
         sentence_ids: Tensor,
         vectors: Tensor,
         structure: Structure | None,
+        recurrence: Tensor | None,
     ) -> tuple[Tensor, Tensor]:
         """Return nodes, [batch, sentences, readout_dim], and words, [batch, tokens, word_dim]."""
         shown = self._shows_positions((sentence_ids >= 0).sum(1))
         features = word_features(input_ids, sentence_ids, shown)
         if structure is not None:
             features = torch.cat([features, structure.terms], -1)
+        count = vectors.shape[1]
+        own = sentence_features(vectors, sentence_lengths(sentence_ids, count), shown)
+        if recurrence is not None and not self.config.graph_edges:
+            # The control: a word's repeats and a sentence's centrality are sums over edges too.
+            # Of a word's features, only the first of `structure.terms` stays: it is in the title.
+            features = features * (positions_in(features[:, 0])[:, None] == WORD_FEATURES)
+            own = own * (positions_in(own[:, 0])[:, None] != CENTRALITY)
+            recurrence = torch.zeros_like(recurrence)
         # A long document has far fewer distinct tokens than tokens.
         kinds, kind = input_ids.flatten().unique(return_inverse=True)
         embedded = embeddings(kinds)
@@ -56,14 +76,17 @@ class WordReader(nn.Module):
         words = self.mix(
             nn.functional.gelu(embedded + self.from_features(features.to(vectors.dtype)))
         )
-        count = vectors.shape[1]
         extras = [
             mean_by_sentence(nn.functional.gelu(words), sentence_ids, count)[0],
-            sentence_features(vectors, sentence_lengths(sentence_ids, count), shown),
+            own,
             *([] if structure is None else [structure.places]),
         ]
-        dropped = nn.functional.dropout(vectors, self.config.head_dropout, self.training)
-        joined = torch.cat([dropped, *(each.to(vectors.dtype) for each in extras)], -1)
+        drop = partial(nn.functional.dropout, p=self.config.head_dropout, training=self.training)
+        if recurrence is not None:
+            extras.append(drop(recurrence))
+        if self.config.word_openings:
+            extras.append(_opening(nn.functional.gelu(words), sentence_ids, count))
+        joined = torch.cat([drop(vectors), *(each.to(vectors.dtype) for each in extras)], -1)
         return nn.functional.gelu(self.to_node(joined)), words
 
     def _shows_positions(self, tokens: Tensor) -> Tensor:
@@ -79,3 +102,9 @@ class WordReader(nn.Module):
         context = self.from_sentence(sentences).gather(1, slots)
         logits = self.classifier(nn.functional.gelu(words + context))
         return logits.masked_fill(sentence_ids[..., None] < 0, 0)
+
+
+def _opening(words: Tensor, sentence_ids: Tensor, count: int) -> Tensor:
+    """Average each sentence's first words, where cues such as "Held:" and "We found" stand."""
+    is_early = positions_in(sentence_ids) - start_of_run(sentence_ids) <= _OPENING_TOKENS
+    return mean_by_sentence(words, sentence_ids.where(is_early, -1), count)[0]

@@ -1,0 +1,82 @@
+"""Checking what a decoder made of key sentences. One that is in doubt gives way to its source."""
+
+import re
+from collections.abc import Mapping
+
+import torch
+
+from hf_hiergnn.document.record import Document
+from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
+from hf_hiergnn.document.words import content_stems
+from hf_hiergnn.selection.context import refers_back
+from hf_hiergnn.selection.ranking import Ranking, folded
+from hf_hiergnn.summarize.decoding import Written
+from hf_hiergnn.summarize.summary import SummarySentence
+from hf_hiergnn.support.check import CPU, check
+from hf_hiergnn.support.matching import Matcher
+
+Rewrites = Mapping[int, list[SummarySentence]]  # by the sentence that they stand for
+
+_NEARLY_A_COPY = 0.7  # of its word pairs
+_NEGATION = re.compile(
+    r"\b(?:no|not|never|cannot|neither|nor|none|nobody|nothing|nowhere|without)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+
+
+def checked_rewrites(
+    ranking: Ranking, written: list[Written], verify: bool, device: torch.device = CPU
+) -> Rewrites:
+    """Match a brief's written sentences to their sources, and keep those that can be trusted."""
+    document, matcher = ranking.document, Matcher(ranking.document)
+    rewrites, quoted = dict[int, list[SummarySentence]](), set[int]()
+    for one, text in ((each, own) for each in written for own in split_sentences(each.text)):
+        if not (sources := matcher.evidence(text, one.part.sentences)):
+            continue
+        sentence = SummarySentence(text, sources, ranking.copies[sources[0]])
+        in_doubt = _invents(text, one, matcher) or _distorts(text, document, sources[0])
+        if verify and not in_doubt:
+            sentence.support = check(matcher, text, sources, device)
+            in_doubt = not sentence.support["supported"]
+        rewrites.setdefault(sources[0], []).append(sentence)
+        if in_doubt or folded(text) == folded(document.spoken(sources[0])):
+            quoted.add(sources[0])
+    return {index: own for index, own in rewrites.items() if index not in quoted}
+
+
+def without_miscopies(written: Written, document: Document) -> list[str]:
+    """Return a decoder's sentences, with the source in place of each that copies it wrongly.
+
+    A sentence in the model's own words stays, since a model may have been trained to rephrase.
+    """
+    matcher, read = Matcher(document), written.part.excerpt.sentences_in(document)
+    sentences = []
+    for text in split_sentences(written.text):
+        sources = matcher.evidence(text, read.intersection(document.body))
+        is_copied = sources and matcher.overlaps(text, sources)[1] >= _NEARLY_A_COPY
+        if is_copied and (
+            _invents(text, written, matcher) or _distorts(text, document, sources[0])
+        ):
+            text = " ".join(document.quote(sources[0]).split())
+        sentences.append(text)
+    return list(dict.fromkeys(sentences))
+
+
+def _invents(text: str, written: Written, matcher: Matcher) -> bool:
+    """Tell whether a sentence has a content word, name, number or quotation that was not read."""
+    # News has taught the decoder to add "officials say", whoever said it.
+    known = set(content_stems(written.part.excerpt.text))
+    return not known.issuperset(content_stems(text)) or bool(matcher.missing(text))
+
+
+def _distorts(text: str, document: Document, source: int) -> bool:
+    """Tell whether a written sentence is broken, or has lost what its source's sense rests on."""
+    original, speaker = document.spoken(source), document.sentences[source].speaker
+    return (
+        bool(_NEGATION.search(text)) != bool(_NEGATION.search(original))
+        or (speaker is not None and not text.startswith(f"{speaker}:"))
+        or not all(folded(document.text_of(at)) in folded(text) for at in document.lead_ins(source))
+        or (refers_back(text) and not refers_back(original))
+        or not ends_a_sentence(text)
+        or text.count("(") != text.count(")")
+    )
