@@ -18,7 +18,7 @@ MOST_OVER = 1.15
 NEARLY = 0.97
 # These were chosen on validation documents, for their key facts and then for ROUGE.
 _PAIR_WEIGHT, _WORDS_ADDED_TO_LENGTH = 0.5, 3
-_GAIN_POWER, _LENGTH_POWER = 6.0, 0.75
+_SCORE_WEIGHT, _FITNESS_POWER = 0.3, 0.2
 _MOSTLY_SAID = 0.6
 _CONTEXT_WEIGHT = 0.7  # of a sentence that has to bring its antecedent
 _LEAST_RESTATING, _SURELY_RESTATING = 0.6, 0.9  # cosines
@@ -105,27 +105,33 @@ class Budget:
 
     def importance(self, index: int) -> float:
         """Return a sentence's score, lowered if it reads badly alone or repeats a chosen one."""
+        return self.ranking.scores[index] * self._fitness(index)
+
+    def _fitness(self, index: int) -> float:
         document, context = self.ranking.document, self._context(index)
         opening = next(each for each in context if each not in document.lead_ins(index))
-        score = self.ranking.scores[index] * wholeness(document, index)
-        score *= independence(document, opening) * _CONTEXT_WEIGHT ** (opening != index)
+        fitness = wholeness(document, index) * independence(document, opening)
+        fitness *= _CONTEXT_WEIGHT if opening != index else 1
         if self._said:
             said = len((own := trigrams_of(document.text_of(index))) & self._said) / len(own)
             has_rates = self.ranking.rates is not None  # which tell what is new word by word
-            score *= 0.001 if said > _MOSTLY_SAID else 1 if has_rates else (1 - said) ** 4
+            fitness *= 0.001 if said > _MOSTLY_SAID else 1 if has_rates else (1 - said) ** 4
         restating = _LEAST_RESTATING, _SURELY_RESTATING
-        return score * float(np.interp(self._closest[index], restating, (1, 0.05)))
+        return fitness * float(np.interp(self._closest[index], restating, (1, 0.05)))
 
     def _worth(self, index: int) -> float:
-        """Weigh a sentence's importance by the share of its words that a summary would have."""
+        """Add to a sentence's score the share of its words that a summary would have."""
         if (rates := self.ranking.rates) is None:
             return self.importance(index)
+        lacking = self._lacking(index)
         gain = sum(
             rates.chance(gram, self.words, self._used[gram] + again)
             * (1 if isinstance(gram, str) else _PAIR_WEIGHT)
-            for gram, times in rates.grams[index].items()
+            for gram, times in sum((rates.grams[at] for at in lacking), Counter()).items()
             for again in range(times)
         )
-        density = gain / (rates.lengths[index] + _WORDS_ADDED_TO_LENGTH)
-        cost = self.cost(index) + _WORDS_ADDED_TO_LENGTH
-        return self.importance(index) * density**_GAIN_POWER / cost**_LENGTH_POWER
+        density = gain / (sum(rates.lengths[at] for at in lacking) + _WORDS_ADDED_TO_LENGTH)
+        # Densities lie far closer together than scores do, so a fault must count for less.
+        return (density + _SCORE_WEIGHT * self.ranking.scores[index]) * self._fitness(
+            index
+        ) ** _FITNESS_POWER
