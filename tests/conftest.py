@@ -17,6 +17,7 @@ from transformers import BertModel  # noqa: E402
 
 from hf_hiergnn.checkpoints.base import catalog  # noqa: E402
 from hf_hiergnn.cli.main import main  # noqa: E402
+from hf_hiergnn.questions import search  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -44,6 +45,17 @@ def tiny_bundles(folders, tmp_path_factory, monkeypatch):
         family, backbone = ("bart", "stock-bart") if "bart" in name else ("attn-gcn", "stock-bert")
         write_bundle["write_bundle"](name, folders["documents" if "documents" in name else family])
         monkeypatch.setitem(catalog.BUNDLES, name, catalog.Bundle(folders[backbone], "main", ()))
+
+
+@pytest.fixture
+def no_question_models(monkeypatch):
+    """The models that a question needs cannot be loaded, as on a machine that is offline."""
+
+    def refuse(*_):
+        raise OSError("This machine is offline.")
+
+    monkeypatch.setattr(search, "cross_encoder", refuse)
+    monkeypatch.setattr(search, "load_ranker", lambda *_: None)
 
 
 @pytest.fixture(params=tiny.FAMILIES)

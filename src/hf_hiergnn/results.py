@@ -17,6 +17,16 @@ class Citation(TypedDict):
     paragraph: NotRequired[int]  # from 1, where there is neither a file nor a page
 
 
+class AnswerSpan(TypedDict):
+    """The words of the source that answer a question: `text` is `source[start:end]`."""
+
+    text: str
+    start: int
+    end: int
+    score: float  # from 0.5 to 1
+    cites: NotRequired[list[Citation]]
+
+
 class Support(TypedDict):
     """How well a text supports one sentence."""
 
@@ -74,6 +84,7 @@ class SummaryResult(TypedDict, total=False):
     summary_text: str
     summary_token_ids: "Tensor"
     token_scores: list[float]
+    answer: AnswerSpan | None  # with a query
     tokens_read: int  # where the decoder read less than the whole text
     sections: list[SummarySection]
     sentences: list[ScoredSentence]

@@ -116,7 +116,7 @@ def brief_of(sentences, chosen, rewritten=None):
     text = " ".join(sentences[at] for at in chosen)
     part = Part(Excerpt(text, text, [], []), Lengths(0, 99), chosen)
     rewrites = checked_rewrites(ranking, [Written(part, [], text=rewritten or "")], verify=False)
-    return [each.text for each in assemble_brief(ranking, 1000, False, rewrites).sentences]
+    return [each.text for each in assemble_brief(ranking, 1000, rewrites).sentences]
 
 
 @given(st.permutations(FINDINGS), st.sets(st.integers(0, 7), min_size=1), st.booleans())

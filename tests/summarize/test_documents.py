@@ -1,4 +1,4 @@
-"""Structure, lengths in words, queries and briefs."""
+"""Structure, lengths in words, and briefs."""
 
 import math
 
@@ -91,27 +91,6 @@ def test_a_words_chance_is_poissons():
     assert rates.chance("mill", 100, beyond=2) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["attn-gcn", "documents", "bart"])
-def test_a_query_steers_and_an_unrelated_one_gets_nothing(folders, name):
-    summarize = pipeline("summarization", folders[name])
-    fact = "The dredging of the channel will cost nine million pounds."
-    text = REPORT.replace("## Part C\n\n", f"## Part C\n\n{fact} ")
-    asked = {"query": "What will dredging cost?"}
-    if name == "bart":
-        assert fact in read_by(summarize, text, **asked)
-    else:
-        assert summarize(text, num_sentences=1, **asked) == [{"summary_text": fact}]
-    [result] = summarize(text, query="How do volcanoes erupt?", explain=True)
-    assert (result["summary_text"], result["sources"]) == ("", [])
-    assert "does not touch" in result["warning"]
-
-
-def test_a_meetings_sentences_keep_their_speaker(extract):
-    meeting = "Ann: Good morning to all. The dredging will cost a lot.\nBo: I see. Let us eat now."
-    [result] = extract(meeting, query="dredging", num_sentences=1)
-    assert result["summary_text"] == "Ann: The dredging will cost a lot."
-
-
 @pytest.mark.parametrize(
     "text",
     [REPORT, " ".join(each for each in REPORT.split("\n\n")[2:-3:2])],
@@ -151,7 +130,7 @@ def test_in_a_brief_an_invention_gives_way_to_its_source(edit, stays):
     assert any(each not in REPORT for each in split_sentences(result["summary_text"])) == stays
 
 
-def test_a_brief_never_opens_a_sentence_with_a_stray_this(write):
+def test_a_brief_never_opens_a_sentence_with_a_stray_this(write, no_question_models):
     text = REPORT.replace(
         ". ", ". This made the violin maker laugh. However, nobody minded the old ladder. ", 1
     )

@@ -33,7 +33,7 @@ def ranked(text, *keys, minor=()):
 
 
 def brief(text, *keys, words=60, minor=()):
-    summary = assemble_brief(ranked(text, *keys, minor=minor), words, has_lead=True)
+    summary = assemble_brief(ranked(text, *keys, minor=minor), words)
     return summary.result(Options(cite=True), "cpu")
 
 
@@ -117,7 +117,7 @@ def test_the_decoder_reads_a_long_texts_main_point_first(tiny_bundles, monkeypat
     text = report(8).replace("## Part H\n\n", f"## Part H\n\n{VERDICT} ")
     ranking = ranked(text, "rust")
     excerpts = summarize._summarizer.excerpts
-    rates = excerpts.rank(ranking.document).rates
+    rates = excerpts.search(ranking.document, None, None).ranking.rates
     monkeypatch.setattr(excerpts, "rank", lambda *_: replace(ranking, rates=rates))
     read = summarize.preprocess(text, max_length=70).parts[0].excerpt.text
     assert read.startswith(f"The harbour's year\n{VERDICT} ")

@@ -10,6 +10,7 @@ from hf_hiergnn.cli.arguments import (
     pipeline_options,
 )
 from hf_hiergnn.cli.running import group_size, open_pipeline, report, run_settings
+from hf_hiergnn.cross_encoders import cross_encoder
 from hf_hiergnn.document.parser import with_sentences
 from hf_hiergnn.document.words import unicode_words
 from hf_hiergnn.errors import import_extra
@@ -29,7 +30,7 @@ from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, open_results
 from hf_hiergnn.jobs.run import fill, with_progress
 from hf_hiergnn.readers.rows import Row
 from hf_hiergnn.results import Scores
-from hf_hiergnn.support.check import entailment_model
+from hf_hiergnn.support.check import ENTAILMENT_MODEL
 
 PREDICTIONS_NAME, SCORES_NAME = "predictions.jsonl", "scores.json"
 _TOKENIZERS = {"english": None, "unicode": unicode_words}
@@ -124,7 +125,7 @@ def evaluate(
 def _check_extras(arguments: argparse.Namespace) -> None:
     """Load the optional libraries and models now, so that none fails after an hour of decoding."""
     if "support" in arguments.analyses:
-        entailment_model()
+        cross_encoder(ENTAILMENT_MODEL)
     if "graph" in arguments.analyses:
         import_extra("matplotlib", "plots")
         if arguments.predictions is not None:

@@ -10,7 +10,7 @@ from hf_hiergnn.jobs.inputs import combined, read_documents, read_one_text
 from hf_hiergnn.jobs.lines import json_line
 from hf_hiergnn.readers.rows import Reading
 from hf_hiergnn.render import may_write, write_summary
-from hf_hiergnn.render.markdown import BRIEF_SUFFIXES, is_brief, render_brief
+from hf_hiergnn.render.markdown import BRIEF_SUFFIXES, is_brief, places, render_brief
 from hf_hiergnn.results import SummaryResult
 
 _LENGTHS = {"words", "num_sentences", "ratio", "max_length", "max_new_tokens"}
@@ -43,7 +43,8 @@ def summarize_as_one(arguments: argparse.Namespace) -> int:
     if output is not None and not may_write(output, is_brief):
         raise ValueError(f"{output} exists and this command did not write it. Name another output.")
     as_json = arguments.explain or arguments.verify
-    if output is not None or arguments.combine:
+    as_brief = output is not None or arguments.combine or arguments.cite
+    if as_brief or (arguments.query and not as_json):
         arguments.cite = True
     result, status = summarized(arguments, reading_of(arguments))
     if output is not None:
@@ -51,10 +52,16 @@ def summarize_as_one(arguments: argparse.Namespace) -> int:
         return status
     if as_json:
         printed = json_line({"id": ", ".join(arguments.inputs), **result})
-    elif arguments.cite:
+    elif as_brief:
         printed = render_brief(result).encode(errors="replace")
     else:
-        printed = f"{result['summary_text']}\n".encode()
+        printed = f"{_answer_line(result)}{result['summary_text']}\n".encode(errors="replace")
     sys.stdout.buffer.write(printed)
     sys.stdout.buffer.flush()
     return status
+
+
+def _answer_line(result: SummaryResult) -> str:
+    if not (answer := result.get("answer")):
+        return ""
+    return f"Answer: {' '.join(answer['text'].split())} [{places(answer['cites'])}]\n\n"

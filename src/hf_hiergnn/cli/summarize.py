@@ -60,6 +60,7 @@ def _summarize_rows(arguments: argparse.Namespace) -> int:
     kept = [name for name in dict.fromkeys(kept) if name and name != "id"]
     more = ["sources"] * bool(arguments.explain or arguments.verify or arguments.cite)
     more += ["sentences"] * bool(arguments.explain) + ["sections"] * bool(arguments.words)
+    more += ["answer"] * bool(arguments.query and "answer" not in kept)
     if clash := set(kept).intersection(RESULT_COLUMNS + more):
         raise ValueError(
             f"--keep-columns cannot keep {clash.pop()}: the results have a column of that name."

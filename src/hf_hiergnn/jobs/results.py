@@ -19,9 +19,11 @@ from hf_hiergnn.checkpoints.base.catalog import is_older_bundle
 from hf_hiergnn.jobs.journal import JOURNAL_VERSION, Journal, Ticket, journal_of
 from hf_hiergnn.jobs.lines import ResultRow, csv_line, json_line, plain_values
 from hf_hiergnn.readers.rows import Row, flowed
+from hf_hiergnn.results import AnswerSpan
 
 PRECISION_USED = "precision used"  # a setting that may change between runs, with a warning
 RESULT_COLUMNS = ["id", "summary_text", "error"]
+_OF_AN_ANSWER = AnswerSpan.__required_keys__
 
 
 def is_output(path: Path) -> bool:
@@ -98,6 +100,8 @@ class ResultFile:
             raise ValueError(f"{path} has journal version {version}. Upgrade hf_hiergnn.")
         self._first_version = version == 1
         self._holds_warnings = not self._first_version and "warning" not in columns
+        if journal.has_work() and "answer" not in journal.settings().get("columns", ()):
+            columns = [name for name in columns if name != "answer"]  # begun by an older release
         settings = settings | {"columns": columns + ["warning"] * self._holds_warnings}
         if journal.has_work():
             self._refuse_other_settings(journal.settings(), settings)
@@ -134,6 +138,8 @@ class ResultFile:
     def _line(self, row: ResultRow) -> bytes:
         if not self._is_csv:
             return json_line(row)
+        if isinstance(answer := row.get("answer"), dict) and answer.keys() >= _OF_AN_ANSWER:
+            row = row | {"answer": answer["text"]}
         return csv_line([row.get(name) for name in self._columns or ()], self._first_version)
 
     def _lines(self) -> Iterator[bytes]:

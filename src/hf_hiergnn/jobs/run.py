@@ -46,6 +46,8 @@ def _rows(documents: list[Row], work: Work) -> list[tuple[ResultRow, str | None]
         result = dict(next(results)) if each.error is None else {"error": each.error}
         # The row's id says as much as a title would, and a kept column may have either name.
         own = {name: value for name, value in result.items() if name not in _NOT_IN_A_ROW}
+        if "answer" in each.kept:  # A table of questions may have its own.
+            own.pop("answer", None)
         rows.append(({"id": each.id, **each.kept, **own}, result.get("warning")))
     return rows
 

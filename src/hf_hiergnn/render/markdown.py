@@ -30,11 +30,14 @@ def render_brief(result: SummaryResult) -> str:
     if "sources" not in result or any("cites" not in each for each in result["sources"]):
         raise ValueError("This result has no citations. Summarize with cite=True.")
     blocks = [f"# Summary of {_literal(result['title'])}" if "title" in result else "# Summary"]
-    blocks += [
-        f"**{name}:** {_literal(said)}"
-        for name, said in (("Question", result.get("query")), ("Warning", result.get("warning")))
-        if said
-    ]
+    if "query" in result:
+        blocks.append(f"**Question:** {_literal(result['query'])}")
+    if answer := result.get("answer"):
+        blocks.append(
+            f"**Answer:** {_literal(answer['text'])} [{_literal(places(answer['cites']))}]"
+        )
+    if "warning" in result:
+        blocks.append(f"**Warning:** {_literal(result['warning'])}")
     sections = result.get("sections", [])
     headings = [each["heading"] for each in sections] or [None]
     leads = sum("is_lead" in each for each in sections)
@@ -47,16 +50,20 @@ def render_brief(result: SummaryResult) -> str:
 
 
 def _cited(sentence: SourcedSentence) -> str:
-    places = "; ".join(map(_place, sentence["cites"])) or "no source found"
     doubt = " **(not supported by its source)**" * (sentence.get("supported") is False)
-    return f"{_literal(sentence['text'])} [{places}]{doubt}"
+    return f"{_literal(sentence['text'])} [{_literal(places(sentence['cites']))}]{doubt}"
+
+
+def places(citations: list[Citation]) -> str:
+    """Write citations as plain text, such as "report.pdf, p. 3; notes.md"."""
+    return "; ".join(map(_place, citations)) or "no source found"
 
 
 def _place(citation: Citation) -> str:
     if "paragraph" in citation:
         return f"para. {citation['paragraph']}"
     pages = citation["page"] and page_range(citation["page"], citation.get("last_page"))
-    return ", ".join(filter(None, [_literal(citation["file"] or ""), pages or ""]))
+    return ", ".join(filter(None, [citation["file"], pages or ""]))
 
 
 def page_range(first: int, last: int | None) -> str:

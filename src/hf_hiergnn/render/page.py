@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from hf_hiergnn.render.markdown import page_range
+from hf_hiergnn.render.markdown import page_range, places
 from hf_hiergnn.results import ScoredSentence, SourcedSentence, SummaryResult
 
 _MARK = '<meta name="generator" content="hiergnn explain">'
@@ -39,6 +39,8 @@ def render_page(result: SummaryResult) -> str:
     return environment.from_string(template).render(
         title=result.get("title", "Summary"),
         query=result.get("query"),
+        answer=result.get("answer"),
+        places=places,
         warning=result.get("warning"),
         sentences=sentences,
         top_score=max((each["score"] for each in sentences), default=0.0) or 1.0,

@@ -1,1 +1,1 @@
-"""Ranking a document's sentences, and selecting from them by count, length or query."""
+"""Ranking a document's sentences, and selecting from them by count or by length."""

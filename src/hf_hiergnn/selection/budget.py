@@ -52,7 +52,7 @@ class Budget:
         # Worth seldom rises, so a stale one is brought up to date when it reaches the top.
         while waiting and self.spent < NEARLY * self.words:
             index = heapq.heappop(waiting)[1]
-            if not self._fits(index):
+            if not self.fits(index):
                 continue
             if waiting and (entry := (-self._worth(index), index)) > waiting[0]:
                 heapq.heappush(waiting, entry)
@@ -71,7 +71,7 @@ class Budget:
 
     def best(self, among: Iterable[int]) -> int | None:
         """Return the most important sentence that fits and is new, without choosing it."""
-        return max(filter(self._fits, among), key=self.importance, default=None)
+        return max(filter(self.fits, among), key=self.importance, default=None)
 
     def take(self, index: int) -> list[int]:
         """Choose a sentence, and return it with the sentences that it brings."""
@@ -92,7 +92,8 @@ class Budget:
         return sum(map(self._length, self._lacking(index)))
 
     def _length(self, index: int) -> int:
-        return count_words(self._wordings.get(index) or self.ranking.document.spoken(index))
+        wording = self._wordings.get(index)
+        return count_words(wording) if wording else self.ranking.words(index)
 
     def _lacking(self, index: int) -> list[int]:
         return [each for each in self._context(index) if not self._has(each)]
@@ -100,7 +101,8 @@ class Budget:
     def _has(self, index: int) -> bool:
         return index in self._earlier or index in self.chosen
 
-    def _fits(self, index: int) -> bool:
+    def fits(self, index: int) -> bool:
+        """Tell whether a sentence is new, and there is room for it and its context."""
         return not self._has(index) and self.spent + self.cost(index) <= MOST_OVER * self.words
 
     def importance(self, index: int) -> float:

@@ -1,17 +1,23 @@
 """Ranking sentences with AttnGCN."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, BundledName
+from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.document.parser import from_sentences
 from hf_hiergnn.document.record import Document, Role
-from hf_hiergnn.fast.precision import plain_path
+from hf_hiergnn.errors import describe
+from hf_hiergnn.fast.precision import plain_path, resolve_precision
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor, Tokenized
 from hf_hiergnn.models.vocabulary import Encoded
@@ -38,22 +44,40 @@ class GraphRanker:
         """Tokenize the body or, with `truncation`, as much of it as fits the backbone's window."""
         return self.processor.tokenize(document, self.model.config.window if truncation else None)
 
+    @property
+    def compares_sentences(self) -> bool:
+        """Whether the cosine of two of its vectors tells how alike their sentences are."""
+        return bool(self.model.config.query_similarity)
+
+    @property
+    def version(self) -> list[tuple[int, int]]:
+        """What changes whenever the model's weights do."""
+        weights = self.model.parameters()
+        return [(each.data_ptr(), 0 if each.is_inference() else each._version) for each in weights]
+
     @torch.no_grad()
-    def rank(self, texts: list[Tokenized], precision: str, query: str | None) -> list[Ranking]:
-        """Score a batch of documents, and compare their sentences with any query."""
+    def rank(self, texts: list[Tokenized], precision: str | None) -> list[Ranking]:
+        """Score a batch of documents."""
         parts = list(map(_by_file, texts))
         files = [file for own in parts for file in own]
-        size, asked, scored = len(texts), None, list[_Scored]()
-        with plain_path(precision, self.model.device):
+        size, scored = len(texts), list[_Scored]()
+        with plain_path(resolve_precision(precision, self.model), self.model.device):
             for first in range(0, len(files), size):
                 scored += self._score(files[first : first + size])
-            if query and self.model.config.query_similarity:
-                [asked] = self._score([self.processor.tokenize(from_sentences([query]).document)])
         rest = iter(scored)
         return [
-            self._ranking(text, list(islice(rest, len(own))), asked)
+            self._ranking(text, list(islice(rest, len(own))))
             for text, own in zip(texts, parts, strict=True)
         ]
+
+    @torch.no_grad()
+    def embed(self, sentences: list[str], precision: str | None) -> NDArray[np.float32]:
+        """Return a vector of unit length for each sentence."""
+        text = self.processor.tokenize(from_sentences(sentences).document)
+        batch = self._batch([self.processor.row(text)])
+        with plain_path(resolve_precision(precision, self.model), self.model.device):
+            vectors, _ = self.model.encode(batch["input_ids"], batch["sentence_ids"])
+        return torch.nn.functional.normalize(vectors[0].float(), dim=-1).cpu().numpy()
 
     def _score(self, texts: list[Tokenized]) -> Iterator[_Scored]:
         batch = self._batch([self.processor.row(each) for each in texts])
@@ -69,19 +93,17 @@ class GraphRanker:
             )
             yield _Scored(output.logits[row, :count].float().cpu(), unit[row, :count], words)
 
-    def _ranking(self, text: Tokenized, files: list[_Scored], asked: _Scored | None) -> Ranking:
+    def _ranking(self, text: Tokenized, files: list[_Scored]) -> Ranking:
         document, vectors = text.document, torch.cat([each.vectors for each in files])
         ranking = Ranking.of(
             document, torch.cat([each.logits for each in files]).sigmoid().tolist()
         )
         if words := [each.word_logits for each in files if each.word_logits is not None]:
             ranking = self._with_words(ranking, text, torch.cat(words))
-        if self.model.config.query_similarity:
+        if self.compares_sentences:
             placed = vectors.new_zeros(len(document.sentences), vectors.shape[1])
             placed[document.body] = vectors
             ranking = replace(ranking, vectors=placed.numpy())
-        if asked is not None:
-            ranking = replace(ranking, similarity=(vectors @ asked.vectors[0]).tolist())
         return ranking
 
     def _batch(self, rows: list[dict[str, list]]) -> dict[str, Tensor]:
@@ -101,6 +123,18 @@ class GraphRanker:
             for index, piece, own in zip(document.body, text.pieces, chances, strict=True)
         }
         return replace(ranking, expectation=partial(_expectation, sentences))
+
+
+def load_ranker(name: str, device: torch.device, otherwise: str) -> GraphRanker | None:
+    """Load a graph by name. If that fails, warn of what happens `otherwise`, and return None."""
+    try:
+        loaded = load(BundledName(name) if name in BUNDLES else name)
+    except OSError as error:
+        warnings.warn(
+            f"{name} cannot be loaded, so {otherwise}. {describe(error)[:200]}", stacklevel=1
+        )
+        return None
+    return GraphRanker(loaded.model.to(device), loaded.preprocessor())
 
 
 def _by_file(text: Tokenized) -> list[Tokenized]:

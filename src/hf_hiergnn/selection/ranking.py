@@ -4,13 +4,14 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.sentences import ends_a_sentence, is_fragment
+from hf_hiergnn.document.tables import Row
 from hf_hiergnn.document.words import count_words, unicode_words
 from hf_hiergnn.selection.context import independence, wholeness
 from hf_hiergnn.selection.rates import WordRates
@@ -34,8 +35,9 @@ class Ranking:
     copies: dict[int, list[int]]  # for each sentence, everywhere that its speaker says the same
     expectation: Expectation | None = None
     rates: WordRates | None = None
-    similarity: list[float] | None = None  # of each body sentence to the query
     vectors: NDArray[np.float32] | None = None  # of unit length, for each sentence, to find repeats
+    leading: list[int] = field(default_factory=list)  # the best for a query, best first
+    rows: dict[int, Row] = field(default_factory=dict)  # those of them that are a table's
 
     @classmethod
     def of(cls, document: Document, body_scores: Sequence[float]) -> "Ranking":
@@ -56,11 +58,22 @@ class Ranking:
 
     def words(self, index: int) -> int:
         """Count the words that a sentence adds to a summary."""
-        return count_words(self.document.spoken(index))
+        return count_words(
+            self.rows[index].text if index in self.rows else self.document.spoken(index)
+        )
 
     def best(self, count: int) -> list[int]:
+        """Select `count` sentences: any that lead, and then the rest in the text's order."""
+        leading = self.leading[:count]
+        said = {folded(self.document.text_of(index)) for index in leading}
+        pool = [at for at in self.document.body if folded(self.document.text_of(at)) not in said]
+        if len(leading) == count or not pool:
+            return leading
+        return leading + self._best_of(pool, count - len(leading))
+
+    def _best_of(self, pool: list[int], count: int) -> list[int]:
         """Select `count` sentences, whole ones if there are enough, and return them in order."""
-        text_of, pool = self.document.text_of, self.document.body
+        text_of = self.document.text_of
         ended = [index for index in pool if ends_a_sentence(text_of(index))]
         likely = ended if 2 * len(ended) > len(pool) else pool
         whole = [index for index in likely if not is_fragment(text_of(index))]

@@ -29,9 +29,11 @@ def take_main_points(budget: Budget) -> list[int]:
     """Choose what a brief opens with, the most important first, each sentence with its context.
 
     That is one or two sentences of a document, the decisions and actions of a meeting, or the main
-    point of each of several files.
+    point of each of several files. On a query, it is the best sentences for that.
     """
     ranking, document = budget.ranking, budget.ranking.document
+    if ranking.leading:
+        return [each for at in ranking.leading if budget.fits(at) for each in budget.take(at)]
     if len(document.files) > 1:
         files = groupby(document.body, lambda index: document.sentences[index].file)
         bests = (budget.best(indices) for _, indices in files)

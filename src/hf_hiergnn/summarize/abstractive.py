@@ -16,15 +16,17 @@ from hf_hiergnn.fast.engine import FastEngine
 from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.fast.runner import Runner
 from hf_hiergnn.models.vocabulary import Preprocessor
+from hf_hiergnn.questions.search import Found
+from hf_hiergnn.questions.wording import Kind
 from hf_hiergnn.results import SummaryResult
 from hf_hiergnn.selection.budget import MOST_OVER, Budget
-from hf_hiergnn.selection.query import UNTOUCHED
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.selection.topics import passages, take_main_points, topics_of
 from hf_hiergnn.summarize.attribution import explain, match_sources
-from hf_hiergnn.summarize.brief import assemble_brief
+from hf_hiergnn.summarize.brief import assemble_brief, quotation
 from hf_hiergnn.summarize.decoding import Part, Request, Written, decode
 from hf_hiergnn.summarize.excerpts import TOKENS_A_WORD, Excerpt, Excerpts, Reader
+from hf_hiergnn.summarize.extractive import extract
 from hf_hiergnn.summarize.generation_options import generation_settings, task_settings
 from hf_hiergnn.summarize.language import language_warnings
 from hf_hiergnn.summarize.lengths import (
@@ -35,7 +37,8 @@ from hf_hiergnn.summarize.lengths import (
 )
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.summarize.rewrites import checked_rewrites, without_miscopies
-from hf_hiergnn.summarize.summary import Summary, SummarySentence
+from hf_hiergnn.summarize.summary import Summary, SummarySentence, joined_sentences
+from hf_hiergnn.support.matching import Matcher
 
 _WORDS_A_TOKEN_OF_MAX_LENGTH = 0.55  # that a model writes well in one pass
 # A brief's part is written from a passage not much longer, so that the graph does the choosing.
@@ -45,11 +48,11 @@ _TOKENS_READ_FOR_A_QUERY = 1.5  # for each of `max_length`
 
 @dataclass(frozen=True)
 class Plan:
-    """What the decoder will read of a document. It is empty if the query finds nothing."""
+    """What the decoder will read of a document. It reads nothing if an answer is quoted."""
 
     document: Document
     parts: list[Part]
-    ranking: Ranking | None = None
+    found: Found
     is_brief: bool = False
 
 
@@ -80,26 +83,28 @@ class AbstractiveSummarizer:
         return request
 
     def prepare(self, text: str, request: Request) -> Plan:
-        options, document, ranking = request.options, parse(text), None
+        options, document, found = request.options, parse(text), Found(None)
         most = _asked_lengths(request).most
         if options.truncation:
             excerpt = self.reader.truncated(self.reader.whole(document.text))
         elif not (options.query or _is_brief(request)):
             excerpt = self.excerpts.of(document, most, options.precision)
-        elif (ranking := self.excerpts.rank(document, options.query, options.precision)) is None:
-            return Plan(document, [])
-        elif _is_brief(request):
-            return self._plan_brief(ranking, request)
         else:
-            excerpt = self.excerpts.key(ranking, _TOKENS_READ_FOR_A_QUERY * most)
-        return Plan(document, [Part(excerpt, _fitted_lengths(excerpt, request))], ranking)
+            found = self.excerpts.search(document, options.query, options.precision)
+            if found.ranking and _is_brief(request):
+                return Plan(document, self._parts_of_brief(found.ranking, request), found, True)
+            # A decoder could only lose or garble the fact that was asked for.
+            may_quote = _may_edit(request) and request.config.num_return_sequences == 1
+            if not found.ranking or (found.kind is Kind.FACT and may_quote):
+                return Plan(document, [], found)
+            excerpt = self.excerpts.key(found.ranking, _TOKENS_READ_FOR_A_QUERY * most)
+        return Plan(document, [Part(excerpt, _fitted_lengths(excerpt, request))], found)
 
-    def _plan_brief(self, ranking: Ranking, request: Request) -> Plan:
+    def _parts_of_brief(self, ranking: Ranking, request: Request) -> list[Part]:
         document, words = ranking.document, request.options.words or 0
         most_read = _READ_FOR_EACH_WRITTEN * _words_in_one_pass(request)
         budget = Budget(ranking, _READ_FOR_EACH_WRITTEN * words)
-        if not request.options.query:
-            take_main_points(budget)
+        take_main_points(budget)
         budget.start_section({})
         chosen = budget.spend()
         # A list's items need their lead-in, which the decoder would drop.
@@ -113,7 +118,7 @@ class AbstractiveSummarizer:
                     excerpt = self.excerpts.passage(document, passage)
                     most = min(len(excerpt.ids), request.config.max_length)
                     parts.append(Part(excerpt, Lengths(int(_LEAST_WRITTEN * most), most), passage))
-        return Plan(document, parts, ranking, is_brief=True)
+        return parts
 
     def run(self, sources: list[Plan], request: Request) -> list[list[list[Written]]]:
         return decode([plan.parts for plan in sources], request)
@@ -161,13 +166,15 @@ def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResu
     options, device = request.options, request.runner.model.device
     for each in written:
         _detokenize(each, request)
-    if plan.ranking and plan.is_brief:
-        rewrites = checked_rewrites(plan.ranking, written, options.verify, device)
-        summary = assemble_brief(plan.ranking, options.words or 0, not options.query, rewrites)
+    if (ranking := plan.found.ranking) and plan.is_brief:
+        rewrites = checked_rewrites(ranking, written, options.verify, device)
+        summary = assemble_brief(ranking, options.words or 0, rewrites)
     elif written:
         summary = _single_pass(plan, written[0], request)
     else:
-        summary = Summary(plan.document, warnings=[UNTOUCHED])
+        summary = extract(ranking, options) if ranking else Summary(plan.document)
+    summary.answer = plan.found.answer
+    summary.warnings += plan.found.warnings
     if options.explain:
         explain(summary, written[0] if written else None, request)
     summary.warnings += language_warnings(plan.document.text, request.reader.vocabulary)
@@ -185,35 +192,47 @@ def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResu
     return {"summary_token_ids": ids}
 
 
-def _is_checked(plan: Plan, request: Request) -> bool:
-    """Tell whether a summary was written from scattered key sentences, and may be mended."""
-    options, read = request.options, plan.parts[0].excerpt.text
-    wants_tokens = options.return_tensors or request.config.output_scores or options.stop_sequence
-    is_scattered = not options.truncation and 4 * len(read) < len(plan.document.text)
-    return is_scattered and options.whole_sentences and not (wants_tokens or request.maximum_asked)
+def _may_edit(request: Request) -> bool:
+    """Tell whether the caller wants a summary, and not just what the decoder writes."""
+    options, config = request.options, request.config
+    wants_tokens = options.return_tensors or config.output_scores or options.stop_sequence
+    return options.whole_sentences and not (wants_tokens or request.maximum_asked)
 
 
 def _single_pass(plan: Plan, written: Written, request: Request) -> Summary:
     """Make the summary that the decoder wrote in one pass, cut to `words` if it is over."""
     options, text, sentences = request.options, written.text, split_sentences(written.text)
-    most = MOST_OVER * options.words if options.words else math.inf
-    if (
-        _is_checked(plan, request)
-        and (mended := without_miscopies(written, plan.document)) != sentences
-    ):
-        text, sentences = " ".join(mended), mended
+    most, ranking = MOST_OVER * options.words if options.words else math.inf, plan.found.ranking
+    edited, read = sentences, written.part.excerpt.text
+    if _may_edit(request) and not options.truncation and 4 * len(read) < len(plan.document.text):
+        edited = without_miscopies(written, plan.document)  # of scattered key sentences
+    if _may_edit(request) and ranking and ranking.leading:
+        edited = _after_best(ranking, edited, most)
+    if edited != sentences:
+        text = joined_sentences(edited)
+        sentences = split_sentences(text)
         most = min(most, max(count_words(written.text), _words_in_one_pass(request)))
     while sentences[1:] and count_words(text) > most:
         text = text.removesuffix(sentences.pop()).rstrip()
+    written.text = text  # An explanation follows the decoder's attention over this.
     summary = Summary(
         plan.document,
         [SummarySentence(each, []) for each in sentences],
         written=text,
-        scores=plan.ranking.scores if plan.ranking else {},
+        scores=ranking.scores if ranking else {},
     )
     if options.explain or options.cite or options.verify:
         match_sources(summary, written.part.excerpt)
     return summary
+
+
+def _after_best(ranking: Ranking, sentences: list[str], most_words: float) -> list[str]:
+    """Open with the best sentence for a query, if it fits, in place of the decoder's version."""
+    best, matcher = ranking.leading[0], Matcher(ranking.document)
+    opening = " ".join(quotation(ranking, best, ranking.document.lead_ins(best)).text.split())
+    if count_words(opening) > most_words:
+        return sentences
+    return [opening, *(each for each in sentences if matcher.evidence(each)[:1] != [best])]
 
 
 def _detokenize(written: Written, request: Request) -> None:

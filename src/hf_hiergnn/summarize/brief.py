@@ -16,24 +16,23 @@ from hf_hiergnn.summarize.summary import Summary, SummarySentence
 WORDS_OF_A_TOPIC = 100  # where a text has no headings
 
 
-def assemble_brief(
-    ranking: Ranking, words: int, has_lead: bool, rewrites: Rewrites | None = None
-) -> Summary:
+def assemble_brief(ranking: Ranking, words: int, rewrites: Rewrites | None = None) -> Summary:
     """Select a brief of `words`, and put its sentences in order.
+
+    The sentences that it opens with are always quoted as the text has them.
 
     Args:
         ranking: The document's scores.
         words: The length to reach.
-        has_lead: Open with the main points. They are always quoted as the text has them.
         rewrites: What `checked_rewrites` kept of a decoder's text. None makes an extract.
     """
     document, budget = ranking.document, Budget(ranking, words)
-    lead = take_main_points(budget) if has_lead else []
+    lead = take_main_points(budget)
     usable = {index: own for index, own in (rewrites or {}).items() if index not in lead}
     budget.start_section({at: " ".join(each.text for each in own) for at, own in usable.items()})
     rest = budget.spend()
     summary = Summary(document, scores=ranking.scores)
-    if len(document.files) > 1:
+    if len(document.files) > 1 and not ranking.leading:
         # Each file has a section, which its own main point opens.
         summary.topics = topics_of(ranking, sorted({*lead, *rest}), WORDS_OF_A_TOPIC)
         summary.sentences = sorted(
@@ -67,9 +66,16 @@ def quoted(
             continue
         new = [each for each in document.lead_ins(index) if each not in introduced]
         introduced.update(new)
-        text = document.quote(index, since=(new or [index])[0])
-        sentences.append(SummarySentence(text, [index, *new], ranking.copies[index]))
+        sentences.append(quotation(ranking, index, new))
     return sentences
+
+
+def quotation(ranking: Ranking, index: int, lead_ins: list[int]) -> SummarySentence:
+    """Quote a sentence after some of its lead-ins, or a table's row with its headings."""
+    if row := ranking.rows.get(index):
+        return SummarySentence(row.text, [index, *row.headings])
+    text = ranking.document.quote(index, since=(lead_ins or [index])[0])
+    return SummarySentence(text, [index, *lead_ins], ranking.copies.get(index, []))
 
 
 def _without_repeats(sentences: list[SummarySentence]) -> list[SummarySentence]:

@@ -2,24 +2,20 @@
 
 import re
 import threading
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_hiergnn.checkpoints.base.catalog import BUNDLES, BundledName
-from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.document.record import Document, Span
 from hf_hiergnn.document.sentences import ends_a_sentence
-from hf_hiergnn.errors import describe
-from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.models.vocabulary import Preprocessor, cut, vocabulary_of, warn_of_cut
+from hf_hiergnn.questions.search import Found, Searcher
 from hf_hiergnn.selection.budget import Budget
-from hf_hiergnn.selection.graph import GraphRanker
-from hf_hiergnn.selection.query import steered
+from hf_hiergnn.selection.graph import GraphRanker, load_ranker
 from hf_hiergnn.selection.ranking import Ranking, rank_by_words
 from hf_hiergnn.selection.topics import take_main_points
 from hf_hiergnn.summarize.generation_options import task_settings, usual_max_length
@@ -142,31 +138,23 @@ class Excerpts:
         """Load the graph on first use. Return None if the model names none."""
         with _LOADING:
             if self._ranker is None and self._ranker_name:
-                try:
-                    name = self._ranker_name
-                    loaded = load(BundledName(name) if name in BUNDLES else name)
-                except OSError as error:
-                    warnings.warn(
-                        f"{self._ranker_name} cannot be loaded, so word counts choose the key "
-                        f"sentences. {describe(error)[:200]}",
-                        stacklevel=1,
-                    )
-                    self._ranker_name = None
-                else:
-                    self._ranker = GraphRanker(
-                        loaded.model.to(self._model.device), loaded.preprocessor()
-                    )
+                otherwise = "word counts choose the key sentences"
+                self._ranker = load_ranker(self._ranker_name, self._model.device, otherwise)
+                self._ranker_name = self._ranker and self._ranker_name
         return self._ranker
 
-    def rank(
-        self, document: Document, query: str | None = None, precision: str | None = None
-    ) -> Ranking | None:
-        """Rank a document's sentences. Return None if it does not touch on the query."""
+    @cached_property
+    def _searcher(self) -> Searcher:
+        return Searcher(self.ranker(), self._model.device)
+
+    def search(self, document: Document, query: str | None, precision: str | None) -> Found:
+        """Rank a document's sentences: for the query, if there is one."""
+        precision = None if precision == "int8" else precision
+        if query:
+            return self._searcher.search(document, query, precision)
         if (ranker := self.ranker()) is None:
-            return steered(rank_by_words(document), query) if query else rank_by_words(document)
-        precision = resolve_precision(None if precision == "int8" else precision, ranker.model)
-        [ranking] = ranker.rank([ranker.tokenize(document)], precision, query)
-        return steered(ranking, query, ranker.model.config.query_similarity) if query else ranking
+            return Found(rank_by_words(document))
+        return Found(ranker.rank([ranker.tokenize(document)], precision)[0])
 
     def passage(self, document: Document, indices: Iterable[int]) -> Excerpt:
         """Tokenize some sentences. One from within a speaker's turn brings the speaker's name."""
@@ -191,27 +179,24 @@ class Excerpts:
             body = self.reader.excerpt(document.text, spans)
             if (tokens := len(body.ids)) <= limit:
                 return body
-        ranking = self.rank(document, None, precision)
+        ranking = self.search(document, None, precision).ranking
         assert ranking is not None
         least = _LEAST_SHARE_BY_RULE if ranking.rates is None else _LEAST_SHARE_BY_GRAPH
         written = _TOKENS_FOR_EACH_WRITTEN * (summary_tokens or usual_max_length(self._model))
-        return self.key(
-            ranking, max(limit * max(limit / tokens, least), written), title, has_lead=True
-        )
+        return self.key(ranking, max(limit * max(limit / tokens, least), written), title)
 
-    def key(
-        self, ranking: Ranking, tokens: float, kept: Iterable[int] = (), has_lead: bool = False
-    ) -> Excerpt:
+    def key(self, ranking: Ranking, tokens: float, kept: Iterable[int] = ()) -> Excerpt:
         """Return the sentences in `kept`, and the best others that fit in `tokens`, in order.
 
-        With `has_lead`, the main points come before the others, since a decoder favours the start.
+        The main points, or a query's best sentences, come first, since a decoder favours the start.
         """
         document, encode = ranking.document, self.reader.vocabulary.encode
-        tokens, kept, lead = min(tokens, self.reader.limit), list(kept), []
+        tokens, kept, lead = min(tokens, self.reader.limit), list(kept), ranking.leading
         order = sorted(ranking.candidates, key=lambda index: -ranking.scores[index])
+        order = list(dict.fromkeys([*lead, *order]))
         if ranking.rates is not None:
             budget = Budget(ranking, tokens / TOKENS_A_WORD)
-            lead = take_main_points(budget) if has_lead else []
+            lead = take_main_points(budget)
             budget.spend()
             order = budget.chosen or order
         room, special_tokens = tokens - len(encode(self.reader.prefix).ids), len(encode("").ids)

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 
 import torch
 
+from hf_hiergnn.cross_encoders import CPU
 from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
 from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.selection.context import refers_back
 from hf_hiergnn.selection.ranking import Ranking, folded
 from hf_hiergnn.summarize.decoding import Written
-from hf_hiergnn.summarize.summary import SummarySentence
-from hf_hiergnn.support.check import CPU, check
+from hf_hiergnn.summarize.summary import SummarySentence, check_sentences
 from hf_hiergnn.support.matching import Matcher
+from hf_hiergnn.support.mentions import Wording, mentions_in
 
 Rewrites = Mapping[int, list[SummarySentence]]  # by the sentence that they stand for
 
@@ -34,14 +36,18 @@ def checked_rewrites(
         if not (sources := matcher.evidence(text, one.part.sentences)):
             continue
         sentence = SummarySentence(text, sources, ranking.copies[sources[0]])
-        in_doubt = _invents(text, one, matcher) or _distorts(text, document, sources[0])
-        if verify and not in_doubt:
-            sentence.support = check(matcher, text, sources, device)
-            in_doubt = not sentence.support["supported"]
         rewrites.setdefault(sources[0], []).append(sentence)
+        in_doubt = _invents(text, one, matcher) or _distorts(text, document, sources[0])
         if in_doubt or folded(text) == folded(document.spoken(sources[0])):
             quoted.add(sources[0])
-    return {index: own for index, own in rewrites.items() if index not in quoted}
+    kept = {index: own for index, own in rewrites.items() if index not in quoted}
+    if verify:
+        check_sentences(matcher, chain.from_iterable(kept.values()), device)
+    return {
+        index: own
+        for index, own in kept.items()
+        if all(each.support is None or each.support["supported"] for each in own)
+    }
 
 
 def without_miscopies(written: Written, document: Document) -> list[str]:
@@ -72,11 +78,14 @@ def _invents(text: str, written: Written, matcher: Matcher) -> bool:
 def _distorts(text: str, document: Document, source: int) -> bool:
     """Tell whether a written sentence is broken, or has lost what its source's sense rests on."""
     original, speaker = document.spoken(source), document.sentences[source].speaker
+    # A figure from another sentence may have been spliced on to this one's subject.
+    numbers = (each for each in mentions_in(text) if each.kind == "number")
     return (
-        bool(_NEGATION.search(text)) != bool(_NEGATION.search(original))
+        not all(map(Wording(original).has, numbers))
+        or bool(_NEGATION.search(text)) != bool(_NEGATION.search(original))
         or (speaker is not None and not text.startswith(f"{speaker}:"))
         or not all(folded(document.text_of(at)) in folded(text) for at in document.lead_ins(source))
         or (refers_back(text) and not refers_back(original))
-        or not ends_a_sentence(text)
+        or not (ends_a_sentence(text) and ends_a_sentence(original))
         or text.count("(") != text.count(")")
     )

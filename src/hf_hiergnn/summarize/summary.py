@@ -8,7 +8,9 @@ import torch
 
 from hf_hiergnn.document.record import Document, Sentence
 from hf_hiergnn.document.sentences import ends_a_sentence
+from hf_hiergnn.questions.reading import Answer
 from hf_hiergnn.results import (
+    AnswerSpan,
     Citation,
     ScoredSentence,
     SourcedSentence,
@@ -44,6 +46,7 @@ class Summary:
     written: str | None = None  # the decoder's own text, where it wrote all in one pass
     scores: dict[int, float] = field(default_factory=dict)  # of the document's sentences
     parents: list[int | None] | None = None  # in the latent tree; None for an extract
+    answer: Answer | None = None
     warnings: list[str] = field(default_factory=list)
 
     @cached_property
@@ -59,10 +62,14 @@ class Summary:
             if self.lead:
                 result["sections"][0]["is_lead"] = True
             result["summary_text"] = "\n\n".join(s["summary_text"] for s in result["sections"])
+        if options.query:
+            result["answer"] = self.answer and self._answer_span(self.answer, options)
         if options.explain:
             result["sentences"] = self._scored_sentences()
         if options.explain or options.cite or options.verify:
-            result["sources"] = [self._sourced(each, options, device) for each in self.sentences]
+            if options.verify:
+                check_sentences(self.matcher, self.sentences, device)
+            result["sources"] = [self._sourced(each, options) for each in self.sentences]
         if options.explain or options.cite:
             numbers = (number for number, (_, own) in enumerate(groups) for _ in own)
             for source, number in zip(result["sources"], numbers, strict=False):
@@ -76,6 +83,14 @@ class Summary:
             result["warning"] = warning
         return result
 
+    def _answer_span(self, answer: Answer, options: Options) -> AnswerSpan:
+        start, end = answer.span
+        text = self.document.text[start:end]
+        span = AnswerSpan(text=text, start=start, end=end, score=answer.score)
+        if options.explain or options.cite:
+            span["cites"] = [_citation(self.document.sentences[answer.sentence])]
+        return span
+
     def _by_topic(self) -> list[tuple[Topic, list[SummarySentence]]]:
         """Group a brief's sentences: its lead, and then those of each topic."""
         groups: list[list[SummarySentence]] = [[] for _ in self.topics]
@@ -85,9 +100,7 @@ class Summary:
         lead = Topic(None, 0, len(self.document.text), []), self.sentences[: self.lead]
         return [each for each in (lead, *zip(self.topics, groups, strict=True)) if each[1]]
 
-    def _sourced(
-        self, sentence: SummarySentence, options: Options, device: torch.device
-    ) -> SourcedSentence:
+    def _sourced(self, sentence: SummarySentence, options: Options) -> SourcedSentence:
         entry: SourcedSentence = {"text": sentence.text}
         if options.explain:
             entry["sentences"] = sentence.attended or sentence.sources
@@ -95,11 +108,8 @@ class Summary:
             indices = [*sentence.sources, *sentence.repeats]
             cites = [_citation(self.document.sentences[index]) for index in indices]
             entry["cites"] = [each for at, each in enumerate(cites) if each not in cites[:at]]
-        if options.verify:
-            support = sentence.support or check(
-                self.matcher, sentence.text, sentence.sources, device
-            )
-            entry = {**entry, **support, "text": sentence.text}
+        if sentence.support is not None:
+            entry = {**entry, **sentence.support, "text": sentence.text}
         return entry
 
     def _scored_sentences(self) -> list[ScoredSentence]:
@@ -127,11 +137,23 @@ class Summary:
         return entries
 
 
-def _joined(sentences: Iterable[SummarySentence]) -> str:
+def check_sentences(
+    matcher: Matcher, sentences: Iterable[SummarySentence], device: torch.device
+) -> None:
+    """Give each sentence that has not been checked its `support`, all in one batch."""
+    unchecked = [each for each in sentences if each.support is None]
+    supports = check(matcher, [(each.text, each.sources) for each in unchecked], device)
+    for sentence, support in zip(unchecked, supports, strict=True):
+        sentence.support = support
+
+
+def joined_sentences(texts: Iterable[str]) -> str:
     """Join sentences with spaces, or with a blank line after one that has no full stop."""
-    return "".join(
-        each.text + (" " if ends_a_sentence(each.text) else "\n\n") for each in sentences
-    ).rstrip()
+    return "".join(each + (" " if ends_a_sentence(each) else "\n\n") for each in texts).rstrip()
+
+
+def _joined(sentences: Iterable[SummarySentence]) -> str:
+    return joined_sentences(each.text for each in sentences)
 
 
 def _section(topic: Topic, sentences: list[SummarySentence]) -> SummarySection:

@@ -1,39 +1,19 @@
 """Finding a written sentence in its source by its words, with no model."""
 
 import math
-import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise, product
 
-from hf_hiergnn.document.record import Document
-from hf_hiergnn.document.words import FUNCTION_WORDS, content_stems, unicode_words
+from hf_hiergnn.document.record import Document, Role
+from hf_hiergnn.document.tables import Row, table_rows
+from hf_hiergnn.document.words import content_stems, count_words, unicode_words
+from hf_hiergnn.support.mentions import Wording, mentions_in
 
 MOST_EVIDENCE = 3
-_LEAST_SHARE_ADDED = 0.08
-_NUMBER_WORDS = {
-    word: str(number)
-    for words, numbers in (
-        ("two three four five six seven eight nine ten eleven twelve", range(2, 13)),
-        ("thirteen fourteen fifteen sixteen seventeen eighteen nineteen", range(13, 20)),
-        ("twenty thirty forty fifty sixty seventy eighty ninety", range(20, 100, 10)),
-        ("hundred thousand million billion trillion", (100, 10**3, 10**6, 10**9, 10**12)),
-    )
-    for word, number in zip(words.split(), numbers, strict=True)
-}
-_NUMBER = re.compile(rf"\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_NUMBER_WORDS)})\b", re.IGNORECASE)
-_CAPITALISED = r"[^\W\d_a-zß-ÿа-я][\w&]*(?:[.’'-][A-Z]\w*)*"
-_NAME = re.compile(rf"(?<!\w){_CAPITALISED}(?: {_CAPITALISED})*")
-_QUOTATION = re.compile(r"[\"“]([^\"“”]+)(?:[\"”]|$)|(?<!\w)['‘](\w(?:[^'‘’]|['’]\w)+)['’](?!\w)")
-
-
-def _value(number: str) -> str:
-    return _NUMBER_WORDS.get(number.casefold()) or number.replace(",", "")
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(unicode_words(text))} "
+_LEAST_SHARE_ADDED, _NEIGHBOUR_SHARE = 0.08, 0.25
+_SENTENCES_BEFORE, _OPENING_SENTENCES = 2, 3
 
 
 class Matcher:
@@ -47,24 +27,11 @@ class Matcher:
             for stem in content_stems(text):
                 self._holders[stem].add(index)
         self._body = set(document.body)
-
-    @cached_property
-    def _words(self) -> str:
-        return _spaced(self.document.text)
-
-    @cached_property
-    def _numbers(self) -> set[str]:
-        text = self.document.text  # A tokenized text writes "15, 000".
-        closed_up = re.sub(r"(?<=\d[.,]) (?=\d)", "", text)
-        return set(map(_value, _NUMBER.findall(f"{text} {closed_up}")))
+        self._wording = Wording(document.text)
 
     def evidence(self, sentence: str, among: Collection[int] | None = None) -> list[int]:
         """Find the sentences that cover most of a sentence's rarer words, strongest first."""
-        count = len(self._texts)
-        left = {
-            stem: math.log(1 + count / len(self._holders[stem]))
-            for stem in sorted(set(content_stems(sentence)) & self._holders.keys())
-        }
+        left = self._weights(sentence)
         least, pairs, found = _LEAST_SHARE_ADDED * sum(left.values()), _pairs(sentence), list[int]()
         while left and len(found) < MOST_EVIDENCE:
             gains: dict[int, float] = defaultdict(float)
@@ -94,6 +61,39 @@ class Matcher:
             }
         return found
 
+    def premise(self, sentence: str, evidence: list[int], words: int) -> str:
+        """Join the evidence with its neighbours and the next best matches, up to `words`."""
+        shared: dict[int, float] = defaultdict(float)
+        for stem, weight in self._weights(sentence).items():
+            for index in self._holders[stem]:
+                shared[index] += weight
+        best = max(shared.values(), default=1.0)
+        for index, first in product(range(len(self._texts)), evidence):
+            shared[index] += _NEIGHBOUR_SHARE * best / max(abs(index - first), 1)
+        chosen = list(evidence)
+        words -= sum(count_words(self._texts[index]) for index in chosen)
+        for index in sorted(shared.keys() - set(evidence), key=lambda at: (-shared[at], at)):
+            if (words := words - count_words(self._texts[index])) < 0:
+                break
+            chosen.append(index)
+        lead_ins = (each for index in evidence for each in self.document.lead_ins(index))
+        return " ".join(" ".join(map(self._in_full, sorted({*chosen, *lead_ins}))).split())
+
+    @cached_property
+    def _rows(self) -> dict[int, Row]:
+        return table_rows(self.document)
+
+    def _in_full(self, index: int) -> str:
+        """Return a sentence with its speaker, or a table's row with its headings."""
+        return self._rows[index].text if index in self._rows else self._texts[index]
+
+    def _weights(self, sentence: str) -> dict[str, float]:
+        """Weigh the stems that a sentence shares with the text by how rare they are there."""
+        return {
+            stem: math.log(1 + len(self._texts) / len(self._holders[stem]))
+            for stem in sorted(set(content_stems(sentence)) & self._holders.keys())
+        }
+
     def overlaps(self, sentence: str, evidence: list[int]) -> tuple[float, float]:
         """Return the shares of its content words in the text, and its word pairs in `evidence`."""
         stems, pairs = set(content_stems(sentence)), _pairs(sentence)
@@ -102,25 +102,57 @@ class Matcher:
         return known, len(pairs & shown) / len(pairs) if pairs else known
 
     def is_copy(self, sentence: str, evidence: list[int]) -> bool:
-        copies = (self.document.quote(at, since) for at in evidence for since in (0, *evidence))
+        """Tell whether a sentence is one of its evidence, as a summary would quote it."""
+        copies = [self.document.quote(at, since) for at in evidence for since in (0, *evidence)]
+        copies += map(self._in_full, evidence)
         return any(sentence.split() == each.split() for each in copies)
 
     def missing(self, sentence: str) -> list[str]:
         """List a sentence's names, numbers and quotations that the text lacks."""
-        names = [each[0] for each in _NAME.finditer(sentence) if self._lacks_name(each)]
-        numbers = [each for each in _NUMBER.findall(sentence) if _value(each) not in self._numbers]
-        quoted = (double or single for double, single in _QUOTATION.findall(sentence))
-        quotations = [each for each in quoted if each.strip() and _spaced(each) not in self._words]
-        return list(
-            dict.fromkeys(names + numbers + [each for each in quotations if unicode_words(each)])
-        )
+        return [each.text for each in mentions_in(sentence) if not self._wording.has(each)]
 
-    def _lacks_name(self, name: re.Match[str]) -> bool:
-        words = [word for word in unicode_words(name[0]) if word not in FUNCTION_WORDS]
-        if name.start() == 0 and name[0].istitle() and " " not in name[0]:
-            # Any word has a capital here, so another form of it will do.
-            return not all(stem in self._holders for stem in content_stems(name[0]))
-        return not all(f" {word} " in self._words for word in words)
+    def grounded(self, sentence: str, evidence: list[int]) -> tuple[list[int], list[str]]:
+        """Look for a sentence's names, numbers and quotations in its evidence.
+
+        A name that merely stands somewhere in the text is no evidence. It must stand with
+        something else that the sentence says, or where a reader would look for who is meant.
+
+        Returns:
+            The evidence with any such places added, and what none of it has.
+        """
+        mentions = mentions_in(sentence)
+        exact = [each.text for each in mentions if each.kind in ("name", "number")]
+        said = self._weights(sentence).keys() - set(content_stems(" ".join(exact)))
+        shared = Counter(index for stem in sorted(said) for index in sorted(self._holders[stem]))
+        related = [index for index, _ in shared.most_common()]
+        kept = evidence[:1] + [index for index in evidence[1:] if index in related]
+        places = dict.fromkeys([*kept, *self._context(kept), *related])
+        wordings = {index: Wording(self._in_full(index)) for index in places}
+        missing = []
+        for mention in mentions:
+            if not self._wording.has(mention):
+                missing.append(mention.text)
+            elif mention.text in exact:
+                place = next((at for at in places if wordings[at].has(mention, True)), None)
+                if place is None:
+                    missing.append(mention.text)
+                elif place not in kept:
+                    kept.append(place)
+        return kept, missing
+
+    def _context(self, evidence: list[int]) -> Iterator[int]:
+        """Yield the evidence's lead-ins, neighbours and headings, and its file's opening."""
+        document = self.document
+        for index in evidence:
+            own = document.sentences[index]
+            yield from document.lead_ins(index)
+            yield from range(max(index - _SENTENCES_BEFORE, 0), min(index + 2, len(self._texts)))
+            path, earlier = document.section_path(own.section), document.sentences[:index]
+            for at, each in enumerate(earlier):
+                if each.role is Role.HEADING and each.section in path:
+                    yield at
+            in_file = (at for at in document.body if document.sentences[at].file == own.file)
+            yield from islice(in_file, _OPENING_SENTENCES)
 
 
 def _pairs(text: str) -> set[tuple[str, str]]:
