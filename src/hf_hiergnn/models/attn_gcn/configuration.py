@@ -52,8 +52,8 @@ class AttnGCNConfig(CheckpointConfig):
             predicts which words a summary would use. Not in the paper.
         word_rates: With `word_dim`, predict how often a summary has each word, and not whether.
         word_openings: With `word_dim`, also show each node its sentence's first words.
-        query_similarity: The weight of a sentence vector's likeness to a query's. Above 0 only for
-            a backbone that was trained to compare sentences.
+        query_similarity: Above 0 says that the backbone was trained to compare sentences, so that
+            its vectors can find repeats and serve questions.
         position_dropout: With `word_dim`, the share of training documents shown no positions.
         position_limit: With `word_dim`, documents of more tokens are shown no positions.
     """
