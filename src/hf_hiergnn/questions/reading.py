@@ -19,7 +19,7 @@ _FIRST_PERSON = re.compile(r"\b(?:[Ww]e|[Oo]ur|us)\b(?!['’])")
 _LONGEST_ANSWER = 30  # tokens
 # A logistic regression on validation questions that a text does and does not answer. Its bias lets
 # just under one answerable question in six, of those in everyday words, go unanswered.
-_BIAS, _MARGIN_WEIGHT, _RARE_TERM_WEIGHT, _ABSENT_TERM_WEIGHT = 1.15, 0.31, 0.94, 1.11
+_BIAS, _MARGIN_WEIGHT, _RARE_TERM_WEIGHT, _ABSENT_TERM_WEIGHT = 1.4, 0.31, 0.94, 1.11
 _MOST_RARE_TERMS, _TERMS_USUALLY_ABSENT = 2, 2
 
 
