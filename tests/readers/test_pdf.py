@@ -1,6 +1,8 @@
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 from support.stories import read_rows, story
 
@@ -85,3 +87,124 @@ def test_a_scanned_page_is_said_in_its_row(canvas, hiergnn, folders, tmp_path):
         tmp_path / "o.jsonl",
     )
     assert "no text layer" in read_rows(tmp_path / "o.jsonl")[0]["warning"]
+
+
+def pieces(canvas, *runs, top=700):
+    """Draw one line from (text, size, rise) runs, and return where each ends."""
+    edges = [60]
+    for text, size, rise in runs:
+        canvas.setFont("Helvetica", size)
+        canvas.drawString(edges[-1], top + rise, text)
+        edges.append(edges[-1] + canvas.stringWidth(text))
+    canvas.setFont("Helvetica", 10)
+    return edges[1:]
+
+
+def test_a_superscript_does_not_join_its_number(canvas):
+    pieces(canvas, ("Pay $450", 10, 0), ("2", 6, 4), (" for 10", 10, 0), ("5", 6, 4), (".", 10, 0))
+    assert canvas.read() == "Pay $450[^2] for 10⁵."
+
+
+def test_struck_words_are_left_out_but_not_underlined_or_ruled_ones(canvas):
+    ends = pieces(canvas, ("Pay ", 10, 0), ("nine hundred", 10, 0), (" 750 now.", 10, 0))
+    canvas.line(ends[0], 703, ends[1], 703)
+    canvas.line(ends[1], 698.5, ends[2], 698.5)
+    canvas.line(0, 703, 500, 703)
+    assert canvas.read() == "Pay 750 now."
+
+
+def test_unseen_text_is_left_out_but_not_white_on_a_colour(canvas):
+    draw(canvas, PROSE[0])
+    canvas.drawString(60, -40, "An older draft.")
+    (unseen := canvas.beginText(60, 500)).setTextRenderMode(3)
+    unseen.textLine("It is invisible.")
+    unseen.setTextRenderMode(0)
+    canvas.drawText(unseen)
+    canvas.rect(50, 390, 200, 30, fill=1)
+    canvas.setFillGray(1)
+    canvas.drawString(60, 600, "It is cancelled.")
+    canvas.drawString(60, 400, "It is approved.")
+    assert canvas.read() == f"{PROSE[0]}\n\nIt is approved."
+
+
+def test_a_scans_invisible_text_is_read(canvas):
+    canvas.drawInlineImage(Image.new("L", (4, 4), 240), 0, 0, 595, 842)
+    (text := canvas.beginText(60, 700)).setTextRenderMode(3)
+    text.textLines(textwrap.fill(PROSE[0], 90))
+    canvas.drawText(text)
+    assert canvas.read() == PROSE[0]
+
+
+def test_an_accent_joins_the_letter_under_it(canvas):
+    [end] = pieces(canvas, ("We don´t like the caf", 10, 0))
+    canvas.drawString(end + 1, 700, "´")
+    canvas.drawString(end, 700, "e now.")
+    assert canvas.read() == "We don´t like the café now."
+
+
+@pytest.mark.parametrize(("capital", "opening"), [("N", "Nobody"), ("A", "A rower"), ("A", "Any")])
+def test_a_drop_capital_opens_its_word(canvas, capital, opening):
+    [end] = pieces(canvas, (capital, 30, 0), top=688)
+    draw(canvas, f"{opening[1:].strip()} knew it. {PROSE[0]}", left=end + 1)
+    assert canvas.read() == f"{opening} knew it. {PROSE[0]}"
+
+
+def test_a_filled_field_is_read(canvas):
+    canvas.drawString(60, 700, "Decision:")
+    canvas.acroForm.textfield(value="The grant is refused.", x=60, y=660, width=200, height=20)
+    assert canvas.read() == "Decision:\n\nThe grant is refused."
+
+
+def test_a_widely_spaced_line_stays_in_its_paragraph(canvas):
+    full = "The court below, having heard all of the parties, abused its discretion by"
+    canvas.drawString(60, 700, full)
+    for at, word in enumerate(["dismissing", "Smith's", "claim", "where", "no"]):
+        canvas.drawString(60 + 78 * at, 688, word)
+    canvas.drawString(60, 676, "jurisdictional barrier looms.")
+    assert (
+        canvas.read() == f"{full} dismissing Smith's claim where no jurisdictional barrier looms."
+    )
+
+
+def test_headers_in_a_side_margin_or_a_deep_one_stay_out(canvas):
+    texts = [story(seed, 12)["article"] for seed in range(4)]
+    for number, text in enumerate(texts):
+        draw(canvas, text, left=120, top=660, width=70)
+        canvas.drawString(30, 660, "Boats")
+        canvas.drawString(30, 636, str(161 + number))
+        canvas.setFont("Helvetica", 8)
+        canvas.drawString(220, 700, "Opinion of the Court")
+        canvas.showPage()
+        canvas.setFont("Helvetica", 10)
+    assert canvas.read() == "\n\n\f".join(texts)
+
+
+def test_small_type_below_a_rule_is_notes(canvas):
+    draw(canvas, PROSE[0])
+    canvas.setFont("Helvetica", 8)
+    draw(canvas, "——————", top=600)
+    draw(canvas, " ".join(PROSE[1:]), top=590)
+    document = parse(canvas.read())
+    assert " ".join(map(document.text_of, document.body)) == PROSE[0]
+    assert PROSE[2] in document.text
+
+
+@pytest.mark.parametrize("form", ["italic", "numeral", "bookmark"])
+def test_a_heading_at_body_size_is_found(canvas, form):
+    heading = {"italic": "Boats", "numeral": "II", "bookmark": "Boats, and who rows them"}[form]
+    draw(canvas, PROSE[0], width=60)
+    canvas.setFont("Helvetica-Oblique" if form == "italic" else "Helvetica", 10)
+    canvas.drawString(195 if form == "numeral" else 60, 630, heading)
+    canvas.setFont("Helvetica", 10)
+    draw(canvas, PROSE[1], top=618, width=60)
+    if form == "bookmark":
+        canvas.bookmarkPage("here")
+        canvas.addOutlineEntry(heading, "here")
+    assert [each.heading for each in parse(canvas.read()).sections[1:]] == [heading]
+
+
+def test_threads_can_read_pdfs_at_once(canvas, tmp_path):
+    draw(canvas, " ".join(PROSE))
+    text = canvas.read()
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(read_document, [tmp_path / "a.pdf"] * 64)) == {text}

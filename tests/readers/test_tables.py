@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hf_hiergnn.jobs.inputs import read_documents
+from hf_hiergnn.readers.opening import MAX_ROW_CHARACTERS
 from hf_hiergnn.readers.rows import Reading
 
 ROWS = [("007", 'Café prices rose, and "nobody" minded; really.'), ("8", "The mill reopened.")]
@@ -168,3 +169,16 @@ def test_bytes_and_excels_escapes_are_decoded(tmp_path):
         ("1", "Café."),
         ("1", "It rained.\nIt cleared."),  # The model gets a cell as it is, with its line breaks.
     ]
+
+
+@pytest.mark.parametrize(("name", "header"), [("a.csv", "text\n"), ("a.jsonl", '"First."\n')])
+def test_an_overlong_line_is_its_own_rows_error(tmp_path, name, header):
+    long = "x" * (MAX_ROW_CHARACTERS + 5)
+    rows = documents(tmp_path / name, f'{header}"One."\n"{long}"\n"Two."\n')[-3:]
+    assert [row.text for row in rows] == ["One.", "", "Two."]
+    assert "3 is over the limit of 20,000,000" in rows[1].error
+
+
+def test_a_quote_that_swallows_rows_of_a_tsv_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="one row of lines 2 to 4"):
+        documents(tmp_path / "a.tsv", 'id\ttext\n1\t"We go.\n2\tNo.\n3\tIt is 5"\n4\tEnd.\n')

@@ -10,7 +10,7 @@ from transformers import pipeline
 
 from hf_hiergnn import SummarizationPipeline
 from hf_hiergnn.document.parser import combine, parse
-from hf_hiergnn.render.markdown import render_brief
+from hf_hiergnn.render.markdown import render_markdown
 from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.summarize.brief import assemble_brief
@@ -46,7 +46,9 @@ def test_a_brief_opens_with_its_main_point_wherever_that_stands():
     lead, first = result["sections"][:2]
     assert (lead["is_lead"], lead["summary_text"], first["heading"]) == (True, VERDICT, "Part A")
     assert result["summary_text"].count(VERDICT) == 1
-    assert render_brief(result).startswith(f"# Summary\n\n{VERDICT} [p. 4]\n\n## Part A\n")
+    assert (
+        render_markdown(result).decode().startswith(f"# Summary\n\n{VERDICT} [p. 4]\n\n## Part A\n")
+    )
 
 
 def test_a_lead_has_at_most_two_sentences_the_most_important_first():

@@ -6,8 +6,8 @@ from hf_hiergnn.cli.arguments import Parser, add_model_options
 from hf_hiergnn.cli.single import summarized
 from hf_hiergnn.jobs.inputs import is_one_text
 from hf_hiergnn.readers.rows import Reading
-from hf_hiergnn.render import may_write
-from hf_hiergnn.render.page import is_page, render_page
+from hf_hiergnn.render.files import check_writable, write_whole
+from hf_hiergnn.render.page import render_page
 
 
 def main(argv: list[str]) -> int:
@@ -23,9 +23,7 @@ def main(argv: list[str]) -> int:
     output, arguments.explain = arguments.output, True
     if not (arguments.combine or is_one_text(arguments.inputs)):
         raise ValueError("explain takes one document. For a folder or a table, add --combine.")
-    if not may_write(output, is_page):
-        raise ValueError(f"{output} exists and this command did not write it. Name another output.")
+    check_writable(output, arguments.inputs)
     result, status = summarized(arguments, Reading(arguments.encoding))
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(render_page(result), encoding="utf-8", errors="replace")
+    write_whole(output, render_page(result))
     return status

@@ -6,11 +6,14 @@ import warnings
 from pathlib import Path
 
 from hf_hiergnn.cli.arguments import pipeline_options, reading_of
+from hf_hiergnn.errors import import_extra
 from hf_hiergnn.jobs.inputs import combined, read_documents, read_one_text
 from hf_hiergnn.jobs.lines import json_line
 from hf_hiergnn.readers.rows import Reading
-from hf_hiergnn.render import may_write, write_summary
-from hf_hiergnn.render.markdown import BRIEF_SUFFIXES, is_brief, places, render_brief
+from hf_hiergnn.render import BRIEF_FORMATS, write_summary
+from hf_hiergnn.render.files import check_writable
+from hf_hiergnn.render.layout import one_line, places
+from hf_hiergnn.render.markdown import render_markdown
 from hf_hiergnn.results import SummaryResult
 
 _LENGTHS = {"words", "num_sentences", "ratio", "max_length", "max_new_tokens"}
@@ -38,10 +41,12 @@ def summarized(arguments: argparse.Namespace, reading: Reading) -> tuple[Summary
 def summarize_as_one(arguments: argparse.Namespace) -> int:
     """Print one summary, or write it as a cited brief."""
     output: Path | None = arguments.output
-    if output is not None and output.suffix.lower() not in BRIEF_SUFFIXES:
-        raise ValueError("--combine writes one brief, so name a .md file as the output.")
-    if output is not None and not may_write(output, is_brief):
-        raise ValueError(f"{output} exists and this command did not write it. Name another output.")
+    if output is not None and output.suffix.lower() not in BRIEF_FORMATS:
+        raise ValueError("--combine writes one brief, so name a .md or .docx file as the output.")
+    if output is not None:
+        check_writable(output, arguments.inputs)
+        if output.suffix.lower() == ".docx":
+            import_extra("docx")
     as_json = arguments.explain or arguments.verify
     as_brief = output is not None or arguments.combine or arguments.cite
     if as_brief or (arguments.query and not as_json):
@@ -53,7 +58,7 @@ def summarize_as_one(arguments: argparse.Namespace) -> int:
     if as_json:
         printed = json_line({"id": ", ".join(arguments.inputs), **result})
     elif as_brief:
-        printed = render_brief(result).encode(errors="replace")
+        printed = render_markdown(result)
     else:
         printed = f"{_answer_line(result)}{result['summary_text']}\n".encode(errors="replace")
     sys.stdout.buffer.write(printed)
@@ -64,4 +69,4 @@ def summarize_as_one(arguments: argparse.Namespace) -> int:
 def _answer_line(result: SummaryResult) -> str:
     if not (answer := result.get("answer")):
         return ""
-    return f"Answer: {' '.join(answer['text'].split())} [{places(answer['cites'])}]\n\n"
+    return f"Answer: {one_line(answer['text'])} [{places(answer['cites'])}]\n\n"

@@ -1,5 +1,6 @@
 """Normalizing a file's white space, so that how it was saved does not change its summary."""
 
+import re
 from collections.abc import Sequence
 
 from hf_hiergnn.document.blocks import Block, find_blocks
@@ -8,6 +9,11 @@ from hf_hiergnn.document.record import PAGE_BREAK, Role
 from hf_hiergnn.document.sentences import LIST_MARKER, ends_a_sentence
 
 _SHORTEST_WRAPPED_LINE = 30
+# A terminal's sequences, whole, and then any control character that is not white space.
+_CONTROL_CODE = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x9b[0-9;]+[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
+    r"|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]"
+)
 
 
 def normalize(text: str, known: Sequence[Block] = ()) -> tuple[str, list[Block]]:
@@ -45,6 +51,16 @@ def normalize(text: str, known: Sequence[Block] = ()) -> tuple[str, list[Block]]
 def single_spaced(text: str) -> str:
     """Put one space between words. Page breaks stay."""
     return PAGE_BREAK.join(" ".join(page.split()) for page in text.split(PAGE_BREAK))
+
+
+def without_control_codes(text: str) -> str:
+    """Remove the codes that would command a terminal, and that no reader sees."""
+    return _CONTROL_CODE.sub("", text)
+
+
+def printable(name: str) -> str:
+    """Return a file's name as text. Its bytes need not have been UTF-8."""
+    return without_control_codes(name.encode(errors="backslashreplace").decode())
 
 
 def _is_wrapped(piece: str) -> bool:

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from hf_hiergnn.document.limits import MAX_CHARACTERS, checked_text
 from hf_hiergnn.document.parser import DocumentText, combine
+from hf_hiergnn.document.spacing import printable
 from hf_hiergnn.jobs.results import is_output
 from hf_hiergnn.readers.files import PARSERS, read_file, read_plain
 from hf_hiergnn.readers.opening import codec
 from hf_hiergnn.readers.rows import Reading, Row
 from hf_hiergnn.readers.tables import read_table, table_ending
 from hf_hiergnn.readers.worker import Worker, describe
-from hf_hiergnn.render.markdown import is_brief
+from hf_hiergnn.render.files import is_ours
 
 STDIN = "-"
 _SYSTEM_NAMES = {
@@ -30,10 +31,6 @@ _SYSTEM_NAMES = {
 
 def _is_system_file(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
-
-
-def _is_a_brief(path: Path) -> bool:
-    return path.suffix.lower() == ".md" and os.access(path, os.R_OK) and is_brief(path)
 
 
 def _check_inputs(inputs: list[str], reading: Reading) -> None:
@@ -91,7 +88,7 @@ def _files(inputs: list[str]) -> Iterator[tuple[str, Path | OSError]]:
             folders[:] = sorted(each for each in folders if not _is_system_file(each))
             for path in (Path(folder, file) for file in sorted(files) if not _is_system_file(file)):
                 special = path.exists() and not path.is_file()
-                if not (special or is_output(path) or _is_a_brief(path)):
+                if not (special or is_output(path) or is_ours(path)):
                     yield (path.relative_to(base) if base.parts else path).as_posix(), path
         yield from ((Path(error.filename).as_posix(), error) for error in unreadable)
 
@@ -116,7 +113,7 @@ def combined(rows: Iterable[Row]) -> tuple[str, int]:
             continue
         if isinstance(row.text, DocumentText) and row.text.warning:
             warnings.warn(f"{row.id}: {row.text.warning}", stacklevel=1)
-        texts.append((row.id, row.text))
+        texts.append((printable(row.id), row.text))
         if (length := length + len(row.text)) > MAX_CHARACTERS:
             break
     return checked_text(combine(texts), "The combined text"), failed

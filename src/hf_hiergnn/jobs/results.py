@@ -33,8 +33,6 @@ def is_output(path: Path) -> bool:
 
 def check_output(path: Path) -> None:
     """Raise if results cannot be written to this path."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv", ".gz"):
-        raise ValueError(f"Results cannot be written as {path.suffix}. Name a .jsonl or .csv file.")
     if path.is_dir():
         raise ValueError(f"The output {path} is a folder. Name a file.")
     if path.exists() and path.stat().st_size and not is_output(path):

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from tqdm.auto import tqdm
 
+from hf_hiergnn.document.spacing import without_control_codes
 from hf_hiergnn.jobs.journal import Ticket
 from hf_hiergnn.jobs.lines import ResultRow, plain_values
 from hf_hiergnn.jobs.results import ResultFile
@@ -46,6 +47,8 @@ def _rows(documents: list[Row], work: Work) -> list[tuple[ResultRow, str | None]
         result = dict(next(results)) if each.error is None else {"error": each.error}
         # The row's id says as much as a title would, and a kept column may have either name.
         own = {name: value for name, value in result.items() if name not in _NOT_IN_A_ROW}
+        if "summary_text" in own:
+            own["summary_text"] = without_control_codes(str(own["summary_text"]))
         if "answer" in each.kept:  # A table of questions may have its own.
             own.pop("answer", None)
         rows.append(({"id": each.id, **each.kept, **own}, result.get("warning")))

@@ -9,7 +9,7 @@ from typing import IO
 
 from hf_hiergnn.document.parser import DocumentText
 from hf_hiergnn.document.record import PAGE_BREAK, File
-from hf_hiergnn.document.spacing import normalize
+from hf_hiergnn.document.spacing import normalize, printable, without_control_codes
 from hf_hiergnn.readers.formats.parts import Content, Part
 from hf_hiergnn.readers.opening import check_size, codec, read_text
 from hf_hiergnn.readers.tables import table_ending
@@ -19,6 +19,7 @@ _ENDINGS = {
     "html:read_html": ".htm .html .xhtml",
     "office:read_office": ".docx .docm .doc .odt .odp .ppt .rtf .epub",
     "slides:read_slides": ".pptx .pptm",
+    "mail:read_mail": ".eml",
     "pdf:read_pdf": ".pdf",
     "subtitles:read_subtitles": ".srt .vtt",
 }
@@ -26,7 +27,8 @@ PARSERS = {ending: name for name, endings in _ENDINGS.items() for ending in endi
 _SAVE_AS = (
     dict.fromkeys(".xls .xlsb .ods .numbers".split(), ".xlsx")
     | dict.fromkeys(".pages .key .ppsx .dotx .tex .rst .adoc .org .ipynb .xml .svg".split(), ".pdf")
-    | dict.fromkeys(".eml .msg .mbox .mht .mhtml .yaml .yml .toml .ics".split(), ".txt")
+    | dict.fromkeys(".msg .mbox".split(), ".eml")
+    | dict.fromkeys(".mht .mhtml .yaml .yml .toml .ics".split(), ".txt")
     | dict.fromkeys(".ass .ssa .sbv .ttml .sub".split(), ".srt")
 )
 _SIGNATURES = {
@@ -44,8 +46,8 @@ _SIGNATURES = {
 def read_document(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
     """Read a file's text as light Markdown, with a form feed before each new page.
 
-    It reads text, Markdown, HTML, PDF, Word, PowerPoint, OpenDocument, RTF, EPUB and subtitles,
-    and warns where it kept far less than the file holds.
+    It reads text, Markdown, HTML, PDF, Word, PowerPoint, OpenDocument, RTF, EPUB, e-mail and
+    subtitles, and warns where it kept far less than the file holds.
 
     Args:
         path: The file. Its ending gives its format.
@@ -73,7 +75,7 @@ def read_file(path: Path, encoding: str) -> DocumentText:
     if ending not in PARSERS:
         return read_plain(path, encoding)
     reader = pkgutil.resolve_name(f"hf_hiergnn.readers.formats.{PARSERS[ending]}")
-    return _normalized(reader(path, encoding), path.name)
+    return normalized(reader(path, encoding), path.name)
 
 
 def read_plain(source: Path | IO[bytes], encoding: str) -> DocumentText:
@@ -82,10 +84,14 @@ def read_plain(source: Path | IO[bytes], encoding: str) -> DocumentText:
     for name, signature in _SIGNATURES.items():
         if re.match(rf"\s*{signature}", text[:1000]):
             raise ValueError(f"This is {name}, not plain text. Give it as a file with that ending.")
-    return _normalized(Content(Part(text)), source.name if isinstance(source, Path) else None)
+    return normalized(
+        Content(Part(without_control_codes(text))),
+        source.name if isinstance(source, Path) else None,
+    )
 
 
-def _normalized(content: Content, name: str | None) -> DocumentText:
+def normalized(content: Content, name: str | None) -> DocumentText:
+    """Make a document's text from what a reader found."""
     text, blocks = normalize(content.text.markdown, content.text.known)
-    file = File(name, 0, content.has_pages or PAGE_BREAK in text)
+    file = File(name and printable(name), 0, content.has_pages or PAGE_BREAK in text)
     return DocumentText.of(text, blocks, [file], content.warning)

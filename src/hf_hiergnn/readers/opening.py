@@ -14,6 +14,7 @@ from typing import IO, Any
 MAX_FILE_BYTES = 100_000_000  # for formats that are read whole
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_ROW_CHARACTERS = 20_000_000
+_OVERLONG = "\ud800\n"  # stands for such a line. No decoder gives this character.
 
 
 def check_size(path: Path) -> None:
@@ -81,16 +82,21 @@ def read_text(source: Path | IO[bytes], encoding: str) -> str:
 
 
 def read_lines(path: Path, encoding: str, longest: int = MAX_ROW_CHARACTERS) -> Iterator[str]:
-    """Yield a file's lines. A bad byte stays in its line, for `fault_in` to find."""
+    """Yield a file's lines. One with a bad byte, or that is too long, is for `fault_in` to find."""
     with open_text(path, encoding, "surrogateescape") as file:
         for number, line in enumerate(iter(lambda: file.readline(longest + 1), "")):
-            if len(line) > longest:
-                raise ValueError(f"A line is over the limit of {longest:,} characters.")
-            yield line if number else _refuse_binary(line)
+            line = line if number else _refuse_binary(line)
+            if len(line) > longest and not line.endswith("\n"):
+                while line and not line.endswith("\n"):
+                    line = file.readline(longest)
+                line = _OVERLONG
+            yield line
 
 
 def fault_in(line: str, encoding: str) -> str | None:
     """Describe what is wrong with a line from `read_lines`, or return None."""
+    if _OVERLONG in line:
+        return f"is over the limit of {MAX_ROW_CHARACTERS:,} characters."
     if re.search("[\0\udc80-\udcff]", line):
         return f"is not {encoding} text. It is binary, or needs --encoding, such as cp1252."
     return None

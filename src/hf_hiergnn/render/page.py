@@ -1,16 +1,13 @@
 """One self-contained HTML page for a result of `explain=True`."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
-from pathlib import Path
 
 import jinja2
 
-from hf_hiergnn.render.markdown import page_range, places
-from hf_hiergnn.results import ScoredSentence, SourcedSentence, SummaryResult
-
-_MARK = '<meta name="generator" content="hiergnn explain">'
+from hf_hiergnn.render.files import sealed_text
+from hf_hiergnn.render.layout import DOUBT, Brief, brief_of, one_line, places
+from hf_hiergnn.results import Citation, ScoredSentence, SourcedSentence, SummaryResult
 
 
 @dataclass
@@ -20,41 +17,56 @@ class _Heading:
     heading: str
     depth: int
     first: int  # its sentence
-    covered: int = 0  # the summary's sentences that came from its section, or from one below it
+    # The summary's sentences that draw on its section, or on one below it.
+    covered: set[int] = field(default_factory=set)
 
 
-def is_page(path: Path) -> bool:
-    """Tell whether we wrote a file, so that it may be overwritten."""
-    with path.open("rb") as file:
-        return _MARK.encode() in file.read(500)
-
-
-def render_page(result: SummaryResult) -> str:
+def render_page(result: SummaryResult) -> bytes:
     """Return the HTML for a result of `explain=True`."""
     if "sentences" not in result:
         raise ValueError("This result lacks the text's sentences. Summarize with explain=True.")
-    sentences, sources = result["sentences"], result["sources"]
+    sentences, sources, brief = result["sentences"], result["sources"], brief_of(result)
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(template).render(
-        title=result.get("title", "Summary"),
-        query=result.get("query"),
-        answer=result.get("answer"),
-        places=places,
-        warning=result.get("warning"),
+    environment.filters |= {"one_line": one_line, "place": _place}
+    page = environment.from_string(template).render(
+        brief=brief,
+        plain_text=_plain_text(brief),
         sentences=sentences,
         top_score=max((each["score"] for each in sentences), default=0.0) or 1.0,
         sources=sources,
-        parts=result.get("sections"),
-        sections=_outline(sentences, sources),
-        tree=_tree(sentences),
-        page_range=page_range,
+        is_checked=any("supported" in each for each in sources),
+        outline=_outline(sentences, sources),
     )
+    return sealed_text(page)
+
+
+def _place(sentence: ScoredSentence) -> str:
+    """Cite a sentence of the text as a brief does."""
+    last = sentence["last_page"]
+    citation = Citation(file=sentence["file"], page=last and sentence["page"])
+    if last:
+        citation["last_page"] = last
+    elif sentence["file"] is None:
+        citation["paragraph"] = sentence["paragraph"]
+    return places([citation])
+
+
+def _plain_text(brief: Brief) -> str:
+    """Return what the Copy button copies."""
+    blocks = [brief.title, *(f"{label}: {note.plain()}" for label, note in brief.notes.items())]
+    for heading, sentences in brief.sections:
+        lines = [each.plain() + f" {DOUBT}" * each.is_doubtful for each in sentences]
+        blocks.append("\n".join(filter(None, [heading, *lines])))
+    return "\n\n".join(blocks)
 
 
 def _outline(sentences: list[ScoredSentence], sources: list[SourcedSentence]) -> list[_Heading]:
-    """List the text's headings, each with a count of the summary's sentences from under it."""
-    strongest = [index for source in sources for index in source["sentences"][:1]]
+    """List the text's headings, each with the summary's sentences that draw on what is under it."""
+    drawing: dict[int, set[int]] = {}
+    for number, source in enumerate(sources):
+        for index in source["sentences"]:
+            drawing.setdefault(index, set()).add(number)
     headings, above, paragraph = [], list[_Heading](), None
     for index, sentence in enumerate(sentences):
         if sentence["role"] == "heading" and sentence["paragraph"] != paragraph:
@@ -63,20 +75,5 @@ def _outline(sentences: list[ScoredSentence], sources: list[SourcedSentence]) ->
             above[depth:] = headings[-1:]
         paragraph = sentence["paragraph"]
         for heading in above:
-            heading.covered += strongest.count(index)
+            heading.covered |= drawing.get(index, set())
     return headings
-
-
-def _tree(sentences: list[ScoredSentence]) -> list[tuple[int, int, int]]:
-    """List (sentence, depth, number of children), parents first. Trees are too deep to nest."""
-    children: dict[int | None, list[int]] = defaultdict(list)
-    for index, sentence in enumerate(sentences):
-        children[sentence.get("parent")].append(index)
-    if len(children[None]) != 1 or "parent" not in sentences[0]:
-        return []
-    nodes, waiting = [], [(children[None][0], 0)]
-    while waiting:
-        index, depth = waiting.pop()
-        nodes.append((index, depth, len(children[index])))
-        waiting += [(child, depth + 1) for child in reversed(children[index])]
-    return nodes

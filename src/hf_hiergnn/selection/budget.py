@@ -103,7 +103,8 @@ class Budget:
 
     def fits(self, index: int) -> bool:
         """Tell whether a sentence is new, and there is room for it and its context."""
-        return not self._has(index) and self.spent + self.cost(index) <= MOST_OVER * self.words
+        is_said = any(map(self._has, self.ranking.copies.get(index, [index])))
+        return not is_said and self.spent + self.cost(index) <= MOST_OVER * self.words
 
     def importance(self, index: int) -> float:
         """Return a sentence's score, lowered if it reads badly alone or repeats a chosen one."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
+from hf_hiergnn.readers.formats.markup import parse_shown
 
 _AROUND_THE_ARTICLE = "//nav|//footer|//figcaption"
 _HOLDS_THE_ARTICLE = re.compile(
@@ -21,9 +22,10 @@ def read_html(path: Path, encoding: str) -> parts.Content:
     trafilatura = import_extra("trafilatura")
     data = path.read_bytes()
     # A page declares its own encoding. --encoding serves one that is wrong about it.
-    page = trafilatura.load_html(data if encoding == "utf-8" else data.decode(encoding))
-    if page is None:
+    markup = trafilatura.utils.decode_file(data) if encoding == "utf-8" else data.decode(encoding)
+    if "<" not in markup:
         raise ValueError("The file is empty, or is not HTML.")
+    page = parse_shown(markup)
     lengths = (
         len(each.text_content().split())
         for each in page.xpath("//p[not(ancestor::nav or ancestor::footer or ancestor::aside)]")
@@ -32,6 +34,7 @@ def read_html(path: Path, encoding: str) -> parts.Content:
     titles = page.xpath("//article//h1|//main//h1")
     title = parts.heading(titles[0].text_content() if titles else "", 1)
     _unite_split_article(page)
+    _wrap_loose_text(page)
     article = trafilatura.bare_extraction(
         page, favor_recall=True, include_comments=False, prune_xpath=_AROUND_THE_ARTICLE
     )
@@ -56,6 +59,14 @@ def _unite_split_article(page: Any) -> None:
             for each in containers:
                 each.attrib.clear()
             common.set("class", name)
+
+
+def _wrap_loose_text(page: Any) -> None:
+    """Make a paragraph of the words before an article's first break, which trafilatura drops."""
+    for container in page.xpath("//article|//main|//section"):
+        if (container.text or "").strip() and len(container) and container[0].tag in ("br", "p"):
+            container.insert(0, container.makeelement("p"))
+            container[0].text, container.text = container.text, None
 
 
 def _text(element: Any, skipped: tuple[str, ...] = ()) -> str:

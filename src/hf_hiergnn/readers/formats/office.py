@@ -2,12 +2,13 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
+from hf_hiergnn.readers.formats.word import as_shown
 from hf_hiergnn.readers.opening import check_office_file
 
 _ZIPPED = (".docx", ".docm", ".odt", ".odp", ".epub")
@@ -19,8 +20,9 @@ def read_office(path: Path, encoding: str) -> parts.Content:
     anydoc = import_extra("anydoc")
     if zipped := path.suffix.lower() in _ZIPPED:
         check_office_file(path)
+    is_word = path.suffix.lower() in (".docx", ".docm")
     try:
-        document = anydoc.to_document(path.read_bytes())
+        document = anydoc.to_document(as_shown(path) if is_word else path.read_bytes())
     except anydoc.EncryptedError:
         raise ValueError("The file is locked with a password. Save a copy without one.") from None
     except anydoc.ConvertError as error:
@@ -34,10 +36,11 @@ def read_office(path: Path, encoding: str) -> parts.Content:
     return parts.checked(text, words_in(path) if zipped else 0)
 
 
-def words_in(path: Path) -> int:
+def words_in(path: Path, hidden_parts: Collection[str] = ()) -> int:
     """Count a file's words roughly, from its XML, to check a parser against."""
     with zipfile.ZipFile(path) as archive:
-        xml = b"".join(map(archive.read, filter(_PARTS_WITH_TEXT.fullmatch, archive.namelist())))
+        names = filter(_PARTS_WITH_TEXT.fullmatch, archive.namelist())
+        xml = b"".join(archive.read(name) for name in names if name not in hidden_parts)
     # Word stores each text box twice.
     once = (each.rpartition(b"</mc:Fallback>")[2] for each in xml.split(b"<mc:Fallback"))
     runs = re.findall(rb"<[wa]:t(?: [^<>]*)?>([^<]*)|</[wa]:p>", b"".join(once))
@@ -86,6 +89,8 @@ class _Writer:
     def _inline(self, inline: Any) -> str:
         if inline.kind == "link":
             return self._text(inline.content)
+        if inline.style is not None and inline.style.strike:
+            return ""
         if inline.kind == "note_ref":
             return f"[^{self.marks.get(inline.note_id, '0')}]"
         if inline.kind == "checkbox":

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from hf_hiergnn.document.blocks import Block
 from hf_hiergnn.document.record import PAGE_BREAK, Role
-from hf_hiergnn.document.sentences import LINE
-from hf_hiergnn.document.spacing import single_spaced
+from hf_hiergnn.document.sentences import LINE, ends_a_sentence
+from hf_hiergnn.document.spacing import single_spaced, without_control_codes
 
 _READS_AS_MARKUP = re.compile(r"#{1,6} |\|.*\||```|~~~")
 _LEAST_SHARE, _FEW_WORDS = 0.5, 30
+_LONGEST_HEADING, _LONGEST_HEADING_WITH_A_FULL_STOP = 30, 3  # words
 
 
 class Part(NamedTuple):
@@ -29,7 +30,7 @@ class Content(NamedTuple):
 
 
 def _one_line(text: str) -> str:
-    return single_spaced(text.replace("\xad", "").replace("\u200b", ""))
+    return single_spaced(without_control_codes(text).replace("\xad", "").replace("\u200b", ""))
 
 
 def _with_role(markdown: str, role: Role) -> Part:
@@ -54,9 +55,27 @@ def turn(speaker: str, text: str) -> Part:
     return Part(line, (Block(0, len(line), None, name, True),))
 
 
+def prose(text: str) -> Part:
+    """Make a paragraph that is body text, whatever it looks like."""
+    return _with_role(paragraph(text).markdown, Role.BODY)
+
+
+def aside(text: str) -> Part:
+    """Make a paragraph that is shown, but is not the document's own prose."""
+    return _with_role(paragraph(text).markdown, Role.OTHER)
+
+
+def can_be_heading(text: str) -> bool:
+    """Tell whether a text is short enough for a heading, and is not a statement."""
+    words = re.findall(r"[^\W\d]\S*", text)
+    is_statement = ends_a_sentence(text.strip()) and text.strip().rstrip('"”’)').endswith(".")
+    return len(words) <= (_LONGEST_HEADING_WITH_A_FULL_STOP if is_statement else _LONGEST_HEADING)
+
+
 def heading(text: str, level: int) -> Part:
-    """Make a heading of this level."""
-    line = _one_line(text)
+    """Make a heading of this level or, of prose in a heading's style, a paragraph."""
+    if not can_be_heading(line := _one_line(text)):
+        return paragraph(line)
     return _with_role(line and f"{'#' * min(level, 6)} {line}", Role.HEADING)
 
 
@@ -72,7 +91,11 @@ def footnote(mark: str, text: str) -> Part:
 
 def code(text: str) -> Part:
     """Make a block of code."""
-    kept = [line for line in text.splitlines() if line.strip() and not line.startswith("```")]
+    kept = [
+        line
+        for line in without_control_codes(text).splitlines()
+        if line.strip() and not line.startswith("```")
+    ]
     return _with_role("\n".join(["```", *kept, "```"]) if kept else "", Role.CODE)
 
 

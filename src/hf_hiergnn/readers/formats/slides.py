@@ -1,42 +1,132 @@
 """PowerPoint, by python-pptx, which knows where a slide ends."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
+from hf_hiergnn.readers.formats.glyphs import in_symbol_font, raised, with_symbols
 from hf_hiergnn.readers.formats.office import words_in
 from hf_hiergnn.readers.opening import check_office_file
 
 _FURNITURE = ("DATE", "FOOTER", "HEADER", "SLIDE_NUMBER")
+_DATA_MODEL = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}dm"
 
 
 def read_slides(path: Path, encoding: str) -> parts.Content:
-    """Read a presentation, with each slide as a page."""
+    """Read a presentation, with each slide as a page. A hidden slide is an empty page."""
     pptx = import_extra("pptx")
     check_office_file(path)
-    found: list[parts.Part] = []
-    for number, slide in enumerate(pptx.Presentation(str(path)).slides):
-        title = slide.shapes.title
-        found += [parts.page_breaks(number > 0), parts.heading(title.text if title else "", 2)]
-        found += _shapes(each for each in slide.shapes if each != title)
-        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
-            found += map(parts.paragraph, notes.text.split("\n"))
-    return parts.checked(parts.joined(found), words_in(path))._replace(has_pages=True)
+    deck, found, hidden = pptx.Presentation(str(path)), list[parts.Part](), set[str]()
+    for number, slide in enumerate(deck.slides):
+        found.append(parts.page_breaks(number > 0))
+        if slide.element.get("show") in ("0", "false"):
+            hidden.add(slide.part.partname.lstrip("/"))
+            continue
+        _choose_alternatives(slide.element)
+        shapes = [each for each in slide.shapes if _is_on_slide(each, deck)]
+        if (title := _title_shape(shapes)) is not None:
+            shapes.remove(title)
+            found += _title(_paragraphs(title.element))
+        found += _shapes(shapes)
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_placeholder):
+            found += map(parts.paragraph, _paragraphs(notes.element))
+    return parts.checked(parts.joined(found), words_in(path, hidden))._replace(has_pages=True)
+
+
+def _choose_alternatives(slide: Any) -> None:
+    """Put in place of each set of alternatives its first, since python-pptx skips them all."""
+    for alternatives in reversed(list(slide.iter("{*}AlternateContent"))):
+        for child in list(alternatives[0]) if len(alternatives) else ():
+            alternatives.addprevious(child)
+        alternatives.getparent().remove(alternatives)
+
+
+def _is_on_slide(shape: Any, deck: Any) -> bool:
+    box = shape.left, shape.top, shape.width, shape.height
+    if None in (*box, deck.slide_width, deck.slide_height):
+        return True
+    left, top, width, height = box
+    return -width <= left < deck.slide_width and -height <= top < deck.slide_height
+
+
+def _title_shape(shapes: list[Any]) -> Any:
+    """Return the shape that is meant for the title or, with none, a short text above all others."""
+    for shape in shapes:
+        if shape.is_placeholder and "TITLE" in shape.placeholder_format.type.name.split("_"):
+            return shape
+    texts = [each for each in shapes if each.has_text_frame and each.text_frame.text.strip()]
+    highest = min(texts, key=lambda each: each.top or 0) if texts[1:] else None
+    return highest if highest and parts.can_be_heading(highest.text_frame.text) else None
+
+
+def _title(lines: list[str]) -> list[parts.Part]:
+    """Make a slide's heading. A title box that was filled with text gives its first line."""
+    lines = [line for each in lines for line in each.split("\n") if line.strip()]
+    if parts.can_be_heading(whole := " ".join(lines)):
+        return [parts.heading(whole, 2)]
+    return [parts.heading(lines[0], 2), *map(parts.item, lines[1:])]
 
 
 def _shapes(shapes: Any) -> Iterator[parts.Part]:
     for shape in shapes:
         if shape.is_placeholder and shape.placeholder_format.type.name in _FURNITURE:
             continue
+        if shape.element.xpath("./*/p:cNvPr[@hidden='1' or @hidden='true']"):
+            continue
         if hasattr(shape, "shapes"):
             yield from _shapes(shape.shapes)
-        elif shape.has_text_frame:
-            # As items, a slide's short lines are not taken for headings.
-            yield from (parts.item(each.text) for each in shape.text_frame.paragraphs)
         elif getattr(shape, "has_table", False):
-            rows = shape.table.rows
             yield parts.table(
-                [cell.text for cell in row.cells if not cell.is_spanned] for row in rows
+                [" ".join(_paragraphs(cell._tc)) for cell in row.cells if not cell.is_spanned]
+                for row in shape.table.rows
             )
+        else:
+            # As items, a slide's short lines are not taken for headings.
+            yield from map(parts.item, [*_paragraphs(shape.element), *_smart_art(shape)])
+
+
+def _paragraphs(element: Any) -> list[str]:
+    """Return the text of each paragraph in an element, as it is shown."""
+    found = []
+    for paragraph in element.iter("{*}p"):
+        text = ""
+        for each in paragraph.iter("{*}t", "{*}br"):
+            text += "\n" if each.tag.endswith("}br") else _shown(each, text)
+        found.append(text)
+    return found
+
+
+def _shown(element: Any, before: str) -> str:
+    text, run = element.text or "", element.getparent()
+    if run.getparent().tag.endswith("}sup"):  # in an equation
+        return raised(text, "")
+    if run.getparent().tag.endswith("}den") and run is run.getparent().find("{*}r"):
+        return f"/{text}"
+    if (look := run.find("{*}rPr")) is None:
+        return text
+    if look.get("strike", "noStrike") != "noStrike":
+        return ""
+    fonts = {each.tag.rpartition("}")[2]: each.get("typeface", "") for each in look}
+    text = in_symbol_font(with_symbols(text, fonts.get("sym", "")), fonts.get("latin", ""))
+    return raised(text, before) if float(look.get("baseline", "0").rstrip("%")) > 0 else text
+
+
+def _smart_art(shape: Any) -> Iterator[str]:
+    """Yield the texts of a SmartArt diagram, each before those under it."""
+    etree = import_extra("lxml.etree")
+    for link in shape.element.iter("{*}relIds"):
+        data = shape.part.related_part(link.get(_DATA_MODEL)).blob
+        model = etree.fromstring(data, etree.XMLParser(resolve_entities=False))
+        points = {each.get("modelId"): each for each in model.iter("{*}pt")}
+        under = defaultdict(list)
+        for each in sorted(model.iter("{*}cxn"), key=lambda each: int(each.get("srcOrd", 0))):
+            if each.get("type", "parOf") == "parOf":
+                under[each.get("srcId")].append(each.get("destId"))
+        waiting = sorted(points, key=lambda name: points[name].get("type") != "doc")[::-1]
+        while waiting:
+            if (point := points.pop(name := waiting.pop(), None)) is not None:
+                yield from _paragraphs(point)
+                waiting += under[name][::-1]

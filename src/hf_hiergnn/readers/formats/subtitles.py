@@ -13,25 +13,24 @@ from hf_hiergnn.readers.opening import read_text
 _VOICE = re.compile(r"<v(?:\.[\w.-]+)? ([^>]+)>")
 _STYLE = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)\b[^>]*>|<\d[\d:.]+>|\{\\[^}]*\}")
 _NEW_VOICE = re.compile(r"(?:-|>>) ?")
+# YouTube keeps a cue's first row free with a line of one space, which does not end the cue.
+_SPACER = re.compile(r"(?<=[\d%]\n) +\n(?=[^\n]*<c>)")
 
 
 def read_subtitles(path: Path, encoding: str) -> parts.Content:
     """Read subtitles as a transcript, without their timings."""
     webvtt, ending = import_extra("webvtt"), path.suffix.lower()[1:]
-    text = "\n".join(map(str.strip, read_text(path, encoding).strip().split("\n")))
+    text = _SPACER.sub("", read_text(path, encoding))
+    text = "\n".join(map(str.strip, text.strip().split("\n")))
     try:
         cues = webvtt.from_buffer(io.StringIO(text), format=ending)
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
         raise ValueError(f"The file is not valid .{ending}: {error}") from None
     turns: list[tuple[str | None, list[str]]] = [(None, [])]  # a speaker and their lines
-    speaker = shown = None
-    for cue in cues:
-        for place, marked in enumerate(_VOICE.sub(r"\n\g<0>", cue.raw_text).strip().split("\n")):
-            line = html.unescape(_STYLE.sub("", marked)).strip()
-            # Rolling captions open each cue with the last line of the one before.
-            if not line or (line == shown and not place and len(cue.lines) > 1):
-                continue
-            shown = line
+    speaker = None
+    for new in _new_lines([_VOICE.sub(r"\n\g<0>", cue.raw_text).split("\n") for cue in cues]):
+        for marked in new:
+            line = _plain(marked)
             if (dash := _NEW_VOICE.match(line)) and not line[dash.end() : dash.end() + 1].isdigit():
                 line, speaker = line[dash.end() :], None
                 turns.append((None, []))
@@ -47,3 +46,20 @@ def read_subtitles(path: Path, encoding: str) -> parts.Content:
         for name, said in turns
     )
     return parts.Content(parts.joined(speech), warning or None)
+
+
+def _plain(line: str) -> str:
+    return html.unescape(_STYLE.sub("", line)).strip()
+
+
+def _new_lines(cues: list[list[str]]) -> list[list[str]]:
+    """Return each cue's lines, without those that rolling captions carry over from the last."""
+    cues = [list(filter(_plain, lines)) for lines in cues]
+    shown = [list(map(_plain, lines)) for lines in cues]
+    carried = [
+        max(count for count in range(len(own) + 1) if not count or own[:count] == last[-count:])
+        for last, own in zip([[], *shown], shown, strict=False)
+    ]
+    # Where captions do not roll, a cue that equals the last was said twice.
+    rolls = any(0 < count < len(own) for count, own in zip(carried, shown, strict=True))
+    return [lines[count * rolls :] for lines, count in zip(cues, carried, strict=True)]

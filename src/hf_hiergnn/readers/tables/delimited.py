@@ -1,6 +1,7 @@
 """CSV and TSV."""
 
 import csv
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
@@ -25,7 +26,24 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[Record]:
         return False, 0, filled(next(rows(separator), Row(range(0))).cells)
 
     # In a table of one column, a comma is part of the text.
-    return records_under_header(partial(rows, max(_NO_SEPARATOR + _SEPARATORS, key=rank)), reading)
+    separator = max(_NO_SEPARATOR + _SEPARATORS, key=rank)
+    if separator != "\t":
+        return records_under_header(partial(rows, separator), reading)
+    warned: set[range] = set()
+
+    def watched() -> Iterator[Row]:
+        for row in rows(separator):
+            # TSV is seldom quoted, so a cell that holds tabs and lines is more likely other rows.
+            if row.lines not in warned and any("\t" in each and "\n" in each for each in row.cells):
+                warned.add(row.lines)
+                warnings.warn(
+                    f"{path.name}: a quotation mark on line {row.lines[0]} makes one row of lines "
+                    f"{row.lines[0]} to {row.lines[-1]}. If they are separate rows, remove it.",
+                    stacklevel=1,
+                )
+            yield row
+
+    return records_under_header(watched, reading)
 
 
 def _rows(path: Path, encoding: str, separator: str) -> Iterator[Row]:

@@ -1,17 +1,17 @@
 """From a page's runs to its lines, column by column."""
 
 import re
-from collections import Counter
-from itertools import chain, pairwise
+from itertools import pairwise, product
 from statistics import median
 from typing import NamedTuple
 
-from hf_hiergnn.document.blocks import furniture_pattern, is_furniture
-from hf_hiergnn.readers.formats.pdf.runs import Page, Run, on_one_line, united
+from hf_hiergnn.readers.formats.pdf.declared import Bookmark
+from hf_hiergnn.readers.formats.pdf.runs import on_one_line, united
+from hf_hiergnn.readers.formats.pdf.words import Run
 
 _NARROWEST_GUTTER, _NARROWEST_COLUMN = 0.6, 8  # in sizes of the type
-_ROWS_OF_FURNITURE, _NUMBERED_LINES = 3, 8
-_MARGIN, _MARGIN_OF_NUMBERS = 0.12, 0.2  # of a page's height
+_LINES_OF_A_TITLE = 4
+_MOST_RUNS_OF_PROSE = 16  # in one row, across all its columns
 
 
 class Line(NamedTuple):
@@ -22,70 +22,31 @@ class Line(NamedTuple):
     column: tuple[float, float]  # its left and right
 
 
-def _rows(runs: list[Run]) -> list[list[Run]]:
+def rows_of(runs: list[Run]) -> list[list[Run]]:
+    """Group runs that stand at one height, from the top down and each from the left."""
     rows: list[list[Run]] = []
+    longest = None
     for run in sorted(runs, key=lambda run: run.top + run.bottom):
-        if rows and on_one_line(max(rows[-1], key=lambda each: len(each.text)), run):
+        if longest and on_one_line(longest, run):
             rows[-1].append(run)
+            longest = max(longest, run, key=lambda each: len(each.text))
         else:
-            rows.append([run])
+            rows.append([longest := run])
     return [sorted(row, key=lambda run: run.left) for row in rows]
-
-
-def without_furniture(pages: list[Page]) -> list[list[Run]]:
-    """Running headers recur at one height in the margin, and stand apart from the text."""
-
-    def key(run: Run) -> tuple[str, int]:
-        return furniture_pattern(run.text), round(run.top / 20)
-
-    edges = [{*_outer(rows := _rows(page.runs)), *_outer(rows[::-1])} for page in pages]
-    repeats = Counter(each for runs in edges for each in set(map(key, runs)))
-    kept = []
-    for page, outer in zip(pages, edges, strict=True):
-        furniture = {
-            run
-            for run in outer
-            if page.depth(run) < _MARGIN_OF_NUMBERS
-            and is_furniture(
-                key(run)[0], repeats[key(run)] * (page.depth(run) < _MARGIN), len(pages)
-            )
-        }
-        kept.append(_without_line_numbers([run for run in page.runs if run not in furniture]))
-    return kept
-
-
-def _outer(rows: list[list[Run]]) -> list[Run]:
-    """Return the runs of the first rows, up to the last wide gap after one."""
-    apart = [
-        count
-        for count, (one, other) in enumerate(pairwise(rows[: _ROWS_OF_FURNITURE + 1]), start=1)
-        if abs(one[0].top - other[0].top) > 1.7 * other[0].size
-    ]
-    return (
-        [run for row in rows[: max(apart, default=0)] for run in row]
-        if rows[1:]
-        else [*chain(*rows)]
-    )
-
-
-def _without_line_numbers(runs: list[Run]) -> list[Run]:
-    """Remove a transcript's line numbers from the margin. A table's row numbers stay."""
-    rows = _rows(runs)
-    counted = [row[0] for row in rows if row[0].text.isdecimal() and len(row[0].text) < 5]
-    steps = sum(int(b.text) - int(a.text) == 1 for a, b in pairwise(counted))
-    numbers = set(counted) if steps >= max(_NUMBERED_LINES, 0.7 * len(rows)) else set()
-    return [run for run in runs if run not in numbers]
 
 
 def in_reading_order(runs: list[Run]) -> list[Line]:
     """Order a page's lines. Rows that share a gutter form a band, read left side first."""
     if not runs:
         return []
-    rows, lines = _rows(runs), []
+    rows, lines = rows_of(runs), []
     column = min(run.left for run in runs), max(run.right for run in runs)
     at, size = 0, median(run.size for run in runs)
+    # Columns need a wide run on each side, and a page of figures or a table has none.
+    wide = [number for number, row in enumerate(rows) for run in row if _is_wide(run)]
     while at < len(rows):
-        end, gutter = _band(rows, at, column, size)
+        has_prose = bool(wide[1:]) and at <= wide[-2] and len(rows[at]) <= _MOST_RUNS_OF_PROSE
+        end, gutter = _band(rows, at, column, size) if has_prose else (at + 1, None)
         if gutter is None:
             lines.append(_line(rows[at], column))
         else:
@@ -126,16 +87,17 @@ def _uncovered(gap: tuple[float, float], row: list[Run], size: float) -> list[tu
     return [(left, right) for left, right in found if right - left >= _NARROWEST_GUTTER * size]
 
 
+def _is_wide(run: Run) -> bool:
+    return run.right - run.left > _NARROWEST_COLUMN * run.size
+
+
 def _divides_prose(rows: list[list[Run]], gutter: float) -> bool:
     """Tell whether a gutter parts two columns of prose, and not table cells or list markers."""
     sides = [
         [run for row in rows for run in row if (run.left < gutter) == on_left]
         for on_left in (True, False)
     ]
-    wide = [
-        [run for run in side if run.right - run.left > _NARROWEST_COLUMN * run.size]
-        for side in sides
-    ]
+    wide = [list(filter(_is_wide, side)) for side in sides]
     if min(map(len, wide)) < 1 or len(rows) < 2:
         return False
     tops, bottoms = (
@@ -158,3 +120,25 @@ def _line(row: list[Run], column: tuple[float, float]) -> Line:
             cells.append([])
         cells[-1].append(run)
     return Line(united(row), [united(cell).text for cell in cells], column)
+
+
+def mark_bookmarked(pages: list[list[Line]], bookmarks: list[Bookmark]) -> None:
+    """Give a bookmark's level to the lines of its page that are its title, and nothing more."""
+    wanted: dict[int | None, dict[str, int]] = {}
+    for title, level, page in bookmarks:
+        wanted.setdefault(page, {})[_unnumbered(title)] = level
+    for number, lines in enumerate(pages):
+        titles = wanted.get(number, {})
+        for first, count in product(range(len(lines) if titles else 0), range(_LINES_OF_A_TITLE)):
+            own = lines[first : first + count + 1]
+            title = _unnumbered(" ".join(line.run.text for line in own))
+            is_one_text = all(len(line.cells) <= 2 and _unnumbered(line.run.text) for line in own)
+            if is_one_text and not own[0].run.text[0].islower() and title in titles:
+                level = titles.pop(title)
+                for at, line in enumerate(own, first):
+                    lines[at] = line._replace(run=line.run._replace(level=level))
+
+
+def _unnumbered(title: str) -> str:
+    """Reduce a title to its letters and figures, without any section number before it."""
+    return re.sub(r"^\s*(?:[\d.]+|[IVXA-H]+[.)])\s|[\W_]", "", title).casefold()

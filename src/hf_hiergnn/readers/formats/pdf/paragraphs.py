@@ -1,41 +1,24 @@
-"""From lines in reading order to headings, paragraphs, tables and footnotes."""
+"""From lines in reading order to Markdown, with sentences whole across columns and pages."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
 from hf_hiergnn.document.record import PAGE_BREAK
-from hf_hiergnn.document.roles import is_caption
+from hf_hiergnn.document.roles import looks_like_heading
 from hf_hiergnn.document.sentences import ends_a_sentence
 from hf_hiergnn.readers.formats import parts
+from hf_hiergnn.readers.formats.pdf.blocks import (
+    ITEM,
+    Block,
+    blocks_of,
+    differ,
+    had_room,
+    is_numeral,
+)
 from hf_hiergnn.readers.formats.pdf.hyphens import Hyphens
+from hf_hiergnn.readers.formats.pdf.kinds import NOTE_MARK, NUMBERED, assign_kinds, reads_as_heading
 from hf_hiergnn.readers.formats.pdf.order import Line
-
-_ITEM = re.compile(r"[•▪◦·●■►] ?|[-*–] |\[\d{1,3}\] ")
-_NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.? +[A-Z]")
-_NOTE = re.compile(r"(\d{1,3}) ?(?=[^\d\s.,)])")
-_LEADERS = re.compile(r"(\. ?){5}\s*\w+$")
-_LONGEST_HEADING, _LONGEST_LABEL = 20, 8  # words
-_SAME_SIZE = 0.07
-
-
-@dataclass
-class _Block:
-    lines: list[Line]
-    page: int
-    kind: str = "prose"
-    ends_page: bool = False
-
-    @property
-    def text(self) -> str:
-        return "\n".join(line.run.text for line in self.lines)
-
-    @property
-    def size(self) -> float:
-        return median(line.run.size for line in self.lines)
 
 
 def write(pages: list[list[Line]]) -> parts.Part:
@@ -43,95 +26,14 @@ def write(pages: list[list[Line]]) -> parts.Part:
     runs = [line.run for page in pages for line in page]
     if not runs:
         return parts.Part()
-    sizes: Counter[float] = Counter()
-    for run in runs:
-        sizes[round(run.size, 1)] += len(run.text)
-    [(size, _)] = sizes.most_common(1)
     steps = ((b.top - a.top) / a.size for a, b in pairwise(runs) if not ends_a_sentence(a.text))
     pitch = median([step for step in steps if 0.8 < step < 3] or [1.2])
-    blocks = [block for at, page in enumerate(pages) for block in _blocks(page, at, pitch)]
-    mostly_bold = 2 * sum(run.bold for run in runs) > len(runs)
-    for block in blocks:
-        block.kind = _kind(block, size, mostly_bold)
+    blocks = [block for at, page in enumerate(pages) for block in blocks_of(page, at, pitch)]
+    assign_kinds(blocks)
     return parts.joined(_written(blocks, Hyphens("\n".join(run.text for run in runs))))
 
 
-def _differ(one: float, other: float) -> bool:
-    return abs(one - other) > _SAME_SIZE * max(one, other)
-
-
-def _had_room(line: Line, following: Line) -> bool:
-    """Tell whether the next line's first word would have fitted, so this line ended on purpose."""
-    word = len(following.run.text.split()[0]) + 2
-    return line.column[1] - line.run.right > 0.6 * word * line.run.size
-
-
-def _blocks(lines: list[Line], page: int, pitch: float) -> list[_Block]:
-    blocks = [_Block(lines[:1], page)] if lines else []
-    for last, line in pairwise(lines):
-        above, run = last.run, line.run
-        ended = ends_a_sentence(above.text)
-        indented = run.left - above.left > 0.7 * run.size
-        if (
-            not 0 < run.top - above.top < 1.3 * pitch * max(above.size, run.size)
-            or _differ(above.size, run.size)
-            or (
-                above.bold != run.bold
-                and not run.text[0].islower()
-                and (ended or _had_room(last, line))
-            )
-            or (ended and (indented or _had_room(last, line)) and not run.text[0].islower())
-            or _ITEM.match(run.text)
-            or _LEADERS.search(above.text)
-            or _is_row(last) != _is_row(line)
-        ):
-            blocks.append(_Block([], page))
-        blocks[-1].lines.append(line)
-    if blocks[1:]:
-        blocks[-1].ends_page = True
-    return blocks
-
-
-def _is_row(line: Line) -> bool:
-    """Justified prose has wide gaps too, but fills its column with words."""
-    in_figures = any(not re.search(r"[^\W\d]", cell) for cell in line.cells)
-    spread = line.column[1] - line.run.right < 1 and line.run.text.islower()
-    return len(line.cells) > 1 and (in_figures or not spread)
-
-
-def _kind(block: _Block, usual_size: float, mostly_bold: bool) -> str:
-    text, other_size = " ".join(block.text.split()), _differ(block.size, usual_size)
-    words, unfinished = len(text.split()), not ends_a_sentence(text)
-    if _is_row(block.lines[0]):
-        return "table"
-    if is_caption(text) or _LEADERS.search(text):
-        return "aside"
-    if _is_heading(block, text, usual_size, mostly_bold):
-        return "heading"
-    smaller = other_size and block.size < usual_size
-    if smaller and words > 1 and (_NOTE.match(text) or (block.ends_page and len(block.lines) < 4)):
-        return "note"
-    if (
-        other_size
-        and unfinished
-        and words <= _LONGEST_LABEL * len(block.lines)
-        and not _ITEM.match(text)
-    ):
-        return "label"
-    return "prose"
-
-
-def _is_heading(block: _Block, text: str, usual_size: float, mostly_bold: bool) -> bool:
-    numbered, other_size = _NUMBERED.match(text), _differ(block.size, usual_size)
-    bold = all(line.run.bold for line in block.lines) and not mostly_bold
-    larger = other_size and block.size > usual_size
-    stands_out = larger or (bold and (not other_size or numbered or text.isupper()))
-    named = re.search(r"[^\W\d]{3}", text) and not text[0].islower() and not _ITEM.match(text)
-    no_statement = not ends_a_sentence(text) or text[-1] == "?" or numbered
-    return bool(stands_out and named and no_statement) and len(text.split()) <= _LONGEST_HEADING
-
-
-def _continuation(blocks: list[_Block], at: int) -> int | None:
+def _continuation(blocks: list[Block], at: int) -> int | None:
     """Find the block that finishes this one's sentence, past any table, figure or note."""
     block = blocks[at]
     if ends_a_sentence(block.text) or block.text.endswith(":"):
@@ -139,20 +41,20 @@ def _continuation(blocks: list[_Block], at: int) -> int | None:
     for later in range(at + 1, min(at + 60, len(blocks))):
         other = blocks[later]
         if other.page > block.page + 1 or (
-            other.kind == "heading" and not _differ(other.size, block.size)
+            other.kind == "heading" and not differ(other.size, block.size)
         ):
             return None
-        if other.kind == "prose" and not _differ(other.size, block.size):
+        if other.kind == "prose" and not differ(other.size, block.size):
             last, first = block.lines[-1], other.lines[0]
             moved = other.page > block.page or first.run.top < last.run.top
-            full = moved and not _had_room(last, first) and len(last.run.text.split()) > 3
+            full = moved and not had_room(last, first) and len(last.run.text.split()) > 3
             return (
-                later if other.text[0].islower() or (full and not _ITEM.match(other.text)) else None
+                later if other.text[0].islower() or (full and not ITEM.match(other.text)) else None
             )
     return None
 
 
-def _written(blocks: list[_Block], hyphens: Hyphens) -> Iterator[parts.Part]:
+def _written(blocks: list[Block], hyphens: Hyphens) -> Iterator[parts.Part]:
     sizes = sorted({round(each.size) for each in blocks if each.kind == "heading"}, reverse=True)
     page, taken = 0, set()
     for at, block in enumerate(blocks):
@@ -167,17 +69,28 @@ def _written(blocks: list[_Block], hyphens: Hyphens) -> Iterator[parts.Part]:
         yield _markdown(block, hyphens.rejoin(text), sizes)
 
 
-def _markdown(block: _Block, text: str, heading_sizes: list[int]) -> parts.Part:
+def _markdown(block: Block, text: str, heading_sizes: list[int]) -> parts.Part:
     if block.kind == "heading":
-        number = _NUMBERED.match(text)
-        level = 2 + number[1].count(".") if number else 1 + heading_sizes.index(round(block.size))
-        return parts.heading(text, level)
+        return parts.heading(text, _level(block, heading_sizes))
     if block.kind == "table":
         return parts.table_rows(line.cells for line in block.lines)
     if block.kind == "label":  # A figure's own words are kept, but as no prose.
         return parts.table_rows([[parts.paragraph(text).markdown]])
     if block.kind == "note":
-        mark = _NOTE.match(text)
+        mark = NOTE_MARK.match(text)
         return parts.footnote(mark[1], text[mark.end() :]) if mark else parts.footnote("note", text)
-    bullet = _ITEM.match(text)
-    return parts.item(text[bullet.end() :]) if bullet and text[0] != "[" else parts.paragraph(text)
+    if (bullet := ITEM.match(text)) and text[0] != "[":
+        return parts.item(text[bullet.end() :])
+    # The parser takes a short line for a heading, which finds those with no type of their own.
+    line = " ".join(text.split())
+    is_surely_prose = looks_like_heading(line) and (block.lines[1:] or not reads_as_heading(line))
+    return parts.prose(text) if is_surely_prose and block.kind == "prose" else parts.paragraph(text)
+
+
+def _level(heading: Block, sizes: list[int]) -> int:
+    """Return a heading's level: by its number, as the file declares it, or by its size."""
+    if number := NUMBERED.match(heading.text):
+        return 2 + number[1].count(".")
+    if is_numeral(heading.lines[0]):  # as in "II", then "A", then "1"
+        return 2 if heading.text[0] in "IVX" else 3 if heading.text[0].isalpha() else 4
+    return heading.lines[0].run.level or 1 + sizes.index(round(heading.size))
