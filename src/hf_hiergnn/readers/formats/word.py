@@ -73,6 +73,8 @@ def _show(root: Any, styles: dict[str | None, Any]) -> None:
             shown = run.makeelement(f"{run.tag[:-1]}t")
             shown.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
             shown.text = raised(text, before) if look.is_raised else text
+            if child.tag.endswith("}fldChar") and before[-1:].isalpha():
+                shown.text = f" {shown.text}"  # A field is a word of its own.
             before = before[-30:] + shown.text
             child.addprevious(shown)
             if not child.tag.endswith("}fldChar"):

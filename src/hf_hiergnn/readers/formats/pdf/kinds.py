@@ -10,7 +10,7 @@ from hf_hiergnn.readers.formats.parts import can_be_heading
 from hf_hiergnn.readers.formats.pdf.blocks import ITEM, LEADERS, RULE, Block, differ, is_numeral
 
 NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.? +[A-Z]")
-NOTE_MARK = re.compile(r"(\d{1,3}) ?(?=[^\d\s.,)])")
+NOTE_MARK = re.compile(r"(\d{1,3})(?![B-HJ-Z]\b) ?(?=[^\d\s.,)])")
 _LONGEST_HEADING, _LONGEST_LABEL, _SHORTEST_PROSE = 25, 8, 12  # words
 _SMALLEST_HEADING = 0.88  # of the size of the prose under it
 
@@ -52,7 +52,7 @@ def _is_long(block: Block) -> bool:
 
 
 def _find_notes(blocks: list[Block]) -> None:
-    """Mark as notes the small type below a page's prose, from a rule or a note's mark onwards."""
+    """Mark as notes the small type below a page's prose that has a mark, or is under a rule."""
     page, prose_size, last, is_below = -1, 0.0, blocks[0], False
     for block in blocks:
         if block.page != page:
@@ -62,9 +62,9 @@ def _find_notes(blocks: list[Block]) -> None:
         if is_smaller and block.kind == "prose" and not is_caption(block.text):
             has_mark = NOTE_MARK.match(block.text) and len(block.text.split()) > 1
             is_last = block.ends_page and len(block.lines) < 4 and len(block.text.split()) > 1
-            is_below |= bool(has_mark or is_last or RULE.fullmatch(block.text))
-            if is_below and not block.lines[0].run.bold:
-                block.kind = "label" if RULE.fullmatch(block.text) else "note"
+            is_below |= bool(RULE.fullmatch(block.text))
+            if (is_below or has_mark or is_last) and not block.lines[0].run.bold:
+                block.kind = "rule" if RULE.fullmatch(block.text) else "note"
         elif _is_long(block) and block.lines[1:]:
             prose_size = block.size
         last = block
@@ -73,7 +73,7 @@ def _find_notes(blocks: list[Block]) -> None:
 def _is_heading(blocks: list[Block], at: int, text: str, body: Body) -> bool:
     block, runs = blocks[at], [line.run for line in blocks[at].lines]
     if runs[0].level:
-        return can_be_heading(text) and (reads_as_heading(text) or len(text.split()) < 4)
+        return can_be_heading(text) and not _has_several_sentences(text)
     above, below = blocks[max(at - 1, 0)], blocks[min(at + 1, len(blocks) - 1)]
     heads_prose = below is not block and (_has_a_sentence(below) or below.kind == "heading")
     if is_numeral(block.lines[0]):
@@ -104,8 +104,13 @@ def reads_as_heading(text: str) -> bool:
     is_named = re.search(r"[^\W\d]{3}", name) and name[0].isalnum() and not name[0].islower()
     is_statement = (ends_a_sentence(name) and name[-1] != "?" and not number) or name[-1] in ",;"
     is_data = 3 * sum(any(map(str.isdigit, word)) for word in words) > len(words) > 3 or "@" in name
-    is_short = len(words) <= _LONGEST_HEADING and not split_sentences(name)[1:]
+    is_short = len(words) <= _LONGEST_HEADING and not _has_several_sentences(name)
     return bool(is_named and is_short and not (is_statement or is_data or name.count("[^") > 1))
+
+
+def _has_several_sentences(text: str) -> bool:
+    """Tell whether one sentence follows another. A label such as "Item 1." is none."""
+    return any(len(each.split()) > 3 for each in split_sentences(text)[:-1])
 
 
 def _has_a_sentence(block: Block) -> bool:

@@ -58,7 +58,7 @@ def _written(blocks: list[Block], hyphens: Hyphens) -> Iterator[parts.Part]:
     sizes = sorted({round(each.size) for each in blocks if each.kind == "heading"}, reverse=True)
     page, taken = 0, set()
     for at, block in enumerate(blocks):
-        if at in taken:
+        if at in taken or block.kind == "rule":
             continue
         yield parts.page_breaks(block.page - page)
         page, text = max(page, block.page), block.text
@@ -83,7 +83,7 @@ def _markdown(block: Block, text: str, heading_sizes: list[int]) -> parts.Part:
         return parts.item(text[bullet.end() :])
     # The parser takes a short line for a heading, which finds those with no type of their own.
     line = " ".join(text.split())
-    is_surely_prose = looks_like_heading(line) and (block.lines[1:] or not reads_as_heading(line))
+    is_surely_prose = looks_like_heading(line) and not reads_as_heading(line)
     return parts.prose(text) if is_surely_prose and block.kind == "prose" else parts.paragraph(text)
 
 
