@@ -68,6 +68,14 @@ def test_a_question_that_the_text_does_not_answer_gets_a_warning_and_the_nearest
     assert ask("How do volcanoes erupt?")["summary_text"] == ""
 
 
+@pytest.mark.parametrize("query", ["May the tenant store fuel?", "What may the tenant store?"])
+def test_a_forbidden_item_is_never_the_answer_without_its_lead_in(ask, query):
+    text = "The tenant shall not:\n\n(a) moor a boat at night; or\n\n(b) store fuel on the quay."
+    result = ask(query, text)
+    assert result["answer"]["text"] == text
+    assert result["summary_text"].startswith("The tenant shall not: … (b) store fuel")
+
+
 def test_a_text_in_another_language_is_not_read(ask):
     text = "Le moulin rouvrira au printemps prochain. Les travaux coûteront neuf millions d'euros."
     result = ask("Combien coûteront les travaux ?", text)

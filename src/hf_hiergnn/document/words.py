@@ -15,6 +15,10 @@ _UNSPACED = _IDEOGRAPH + _UNSPACED_LETTER
 WORD = regex.compile(rf"[{_IDEOGRAPH}]|[{_UNSPACED_LETTER}]\p{{M}}*|[^\W_{_UNSPACED}]+")
 _COUNTED_UNSPACED = regex.compile(rf"(?:[{_IDEOGRAPH}]|[{_UNSPACED_LETTER}]{{1,5}})\p{{P}}*")
 _NOT_LATIN = regex.compile(r"((?:[^\P{L}\p{Latin}]\p{M}*)+)")
+NEGATION = regex.compile(
+    r"\b(?:no|not|never|cannot|neither|nor|none|nobody|nothing|nowhere|without)\b|n['’]t\b",
+    regex.IGNORECASE,
+)
 FUNCTION_WORDS = frozenset(
     """a about above after again against all also although am an and any are as at be because been
     before being below between both but by can could d did do does doing down during each few for

@@ -10,7 +10,7 @@ import torch
 from hf_hiergnn.cross_encoders import CrossEncoder, Output
 from hf_hiergnn.document.record import Document, Role, Span
 from hf_hiergnn.document.tables import Piece
-from hf_hiergnn.document.words import content_stems
+from hf_hiergnn.document.words import NEGATION, content_stems
 from hf_hiergnn.models.vocabulary import Vocabulary
 from hf_hiergnn.questions.retrieval import Index
 from hf_hiergnn.questions.wording import is_yes_or_no, names_among, writer_in
@@ -77,19 +77,22 @@ def first_answer(
     for sentence, (margin, span) in readings.items():
         if (odds := _BIAS + _MARGIN_WEIGHT * margin - doubt) >= 0:
             if not _stands_alone(index, query, sentence, span):
-                span = index.ranking.document.span(sentence)
+                document = index.ranking.document
+                opening = [*document.lead_ins(sentence), sentence][0]
+                span = document.sentences[opening].start, document.sentences[sentence].end
             return Answer(sentence, span, 1 / (1 + math.exp(-odds)))
     return None
 
 
 def _stands_alone(index: Index, query: str, sentence: int, span: Span) -> bool:
-    """Tell whether a span can be given without the rest of its sentence or row."""
+    """Tell whether a span can be given without the rest of its sentence, list or row."""
     if is_yes_or_no(query):
         return False  # A few words cannot say yes or no, and may lack the "not" that decides it.
+    document = index.ranking.document
     if (row := index.rows.get(sentence)) is None:
-        return True
+        return not any(NEGATION.search(document.text_of(at)) for at in document.lead_ins(sentence))
     # One of several cells is the answer only if the question names its column, and no other.
-    text, asked = index.ranking.document.text, set(content_stems(query))
+    text, asked = document.text, set(content_stems(query))
     named = [
         len(asked.intersection(content_stems(text[slice(*heading)]))) if heading else 0
         for heading, _ in row.values

@@ -1,6 +1,5 @@
 """Checking what a decoder made of key sentences. One that is in doubt gives way to its source."""
 
-import re
 from collections.abc import Mapping
 from itertools import chain
 
@@ -9,7 +8,7 @@ import torch
 from hf_hiergnn.cross_encoders import CPU
 from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
-from hf_hiergnn.document.words import content_stems
+from hf_hiergnn.document.words import NEGATION, content_stems
 from hf_hiergnn.selection.context import refers_back
 from hf_hiergnn.selection.ranking import Ranking, folded
 from hf_hiergnn.summarize.decoding import Written
@@ -20,10 +19,6 @@ from hf_hiergnn.support.mentions import Wording, mentions_in
 Rewrites = Mapping[int, list[SummarySentence]]  # by the sentence that they stand for
 
 _NEARLY_A_COPY = 0.7  # of its word pairs
-_NEGATION = re.compile(
-    r"\b(?:no|not|never|cannot|neither|nor|none|nobody|nothing|nowhere|without)\b|n['’]t\b",
-    re.IGNORECASE,
-)
 
 
 def checked_rewrites(
@@ -82,7 +77,7 @@ def _distorts(text: str, document: Document, source: int) -> bool:
     numbers = (each for each in mentions_in(text) if each.kind == "number")
     return (
         not all(map(Wording(original).has, numbers))
-        or bool(_NEGATION.search(text)) != bool(_NEGATION.search(original))
+        or bool(NEGATION.search(text)) != bool(NEGATION.search(original))
         or (speaker is not None and not text.startswith(f"{speaker}:"))
         or not all(folded(document.text_of(at)) in folded(text) for at in document.lead_ins(source))
         or (refers_back(text) and not refers_back(original))

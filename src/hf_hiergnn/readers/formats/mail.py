@@ -1,5 +1,6 @@
 """An e-mail, by the standard library. What it quotes is kept apart from its sender's words."""
 
+import codecs
 import email.policy
 import re
 from collections.abc import Iterator
@@ -19,7 +20,8 @@ _INTRODUCES_A_QUOTE = re.compile(r"^(?:On .*\n)?.*\bwrote:\s*\n(?=>)", re.MULTIL
 
 def read_mail(path: Path, encoding: str) -> parts.Content:
     """Read a message's subject, sender and text."""
-    message = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
+    message = email.message_from_bytes(data, policy=email.policy.default)
     if not (message["from"] or message["subject"]):
         raise ValueError("The file is not an e-mail: it has no sender and no subject.")
     found = [parts.heading(message["subject"] or "", 1)]

@@ -49,7 +49,7 @@ def read_subtitles(path: Path, encoding: str) -> parts.Content:
 
 
 def _plain(line: str) -> str:
-    return html.unescape(_STYLE.sub("", line)).strip()
+    return " ".join(html.unescape(_STYLE.sub("", line)).split())
 
 
 def _new_lines(cues: list[list[str]]) -> list[list[str]]:
