@@ -160,7 +160,7 @@ def test_what_an_email_quotes_is_not_its_senders(tmp_path, subtype, body):
     message.set_content(body, subtype, cte="quoted-printable")
     message.add_attachment(b"1", "application", "pdf", filename="costs.pdf")
     with pytest.warns(UserWarning, match=r"attachments were not read: costs\.pdf"):
-        text = read(tmp_path / "a.eml", message.as_bytes())
+        text = read(tmp_path / "a.eml", message.as_bytes().replace(b"\n", b" \r"))
     document = parse(text)
     assert text.startswith("# Café plans\n\nFrom: Ann <ann@example.org>")
     assert list(map(document.text_of, document.body)) == ["It costs £52,000."]

@@ -20,7 +20,9 @@ _INTRODUCES_A_QUOTE = re.compile(r"^(?:On .*\n)?.*\bwrote:\s*\n(?=>)", re.MULTIL
 
 def read_mail(path: Path, encoding: str) -> parts.Content:
     """Read a message's subject, sender and text."""
-    data = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
+    # Quoted-printable text is cut short at a bare CR, and garbled by spaces at a line's end.
+    lines = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip().splitlines()
+    data = b"\n".join(line.rstrip(b" \t") for line in lines)
     message = email.message_from_bytes(data, policy=email.policy.default)
     if not (message["from"] or message["subject"]):
         raise ValueError("The file is not an e-mail: it has no sender and no subject.")
