@@ -1,6 +1,8 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 from hf_hiergnn.serving.batcher import Batcher
+from hf_hiergnn.serving.monitoring import Monitor
 
 
 def test_equal_options_share_a_batch_and_an_abandoned_text_is_dropped():
@@ -11,7 +13,7 @@ def test_equal_options_share_a_batch_and_an_abandoned_text_is_dropped():
         return [{"summary_text": text + mark} for text in texts]
 
     async def scenario():
-        batcher = Batcher(lambda: summarize, batch_size=3, queue_size=9)
+        batcher = Batcher(summarize, ThreadPoolExecutor(1), 3, 9, Monitor())
         answers = [
             batcher.submit([text], {"mark": mark})
             for text, mark in zip("abcdef", "!?!!!!", strict=True)
@@ -20,7 +22,7 @@ def test_equal_options_share_a_batch_and_an_abandoned_text_is_dropped():
         worker = asyncio.create_task(batcher.run())
         found = await asyncio.gather(*answers)
         worker.cancel()
-        return [result["summary_text"] for [result] in found]
+        return [result["summary_text"] for [[result]] in found]
 
     assert asyncio.run(scenario()) == ["a!", "b?", "d!", "e!", "f!"]
     assert batches == [["a", "d", "e"], ["b"], ["f"]]

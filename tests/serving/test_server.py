@@ -54,12 +54,37 @@ def test_the_real_client_gets_the_pipelines_own_result(server, folders):
             "Unknown",
         ),
         ({"inputs": "A.", "parameters": {"ratio": 0.5}}, "extractive"),
+        ({"inputs": "A.", "parameters": {"temperature": 0}}, "from 0.01"),
+        ({"inputs": "A.", "parameters": {"top_p": float("nan")}}, "from 0.01"),
+        ({"inputs": "A.", "parameters": {"num_return_sequences": 8}}, "num_beams"),
+        ({"inputs": "A.", "parameters": {"query": "Why \ud800?"}}, "query has half"),
+        ({"inputs": "A.", "stream": True}, "stream is not"),
+        ({"inputs": "A.", "parameters": {"stream": True}}, "stream is not"),
+        ({"inputs": ["A."] * 64, "parameters": {"num_beams": 8, "max_length": 99}}, "50,688"),
+        ({"inputs": ["A."] * 6, "parameters": {"words": 2000}}, "--max-cost"),
     ],
     ids=lambda value: str(value)[:40],
 )
 def test_bad_input_gets_its_cause(server, body, cause):
     status, answer = ask(server, body)
     assert (status, cause in answer["error"]) == (400, True)
+
+
+@pytest.mark.parametrize("inputs", [TEXTS[3], TEXTS[2:4]], ids=["one", "list"])
+def test_several_summaries_of_a_text_come_as_the_pipeline_gives_them(server, folders, inputs):
+    options = {"num_return_sequences": 2, "repetition_penalty": 2.0}
+    body = {"inputs": inputs, "parameters": options | {"repetition_penalty": 2}, "stream": False}
+    expected = pipeline("summarization", folders["bart"])(inputs, **options)
+    assert ask(server, body) == (200, expected)
+
+
+def test_samples_differ_unless_only_the_likeliest_token_may_be_drawn(server):
+    def summaries(**options):
+        options |= {"do_sample": True, "num_beams": 1, "num_return_sequences": 8}
+        _, results = ask(server, {"inputs": TEXTS[3], "parameters": options})
+        return {each["summary_text"] for each in results}
+
+    assert len(summaries(temperature=3)) > 1 == len(summaries(top_p=0.01))
 
 
 def test_the_token_guards_the_model_but_not_the_health_or_the_schema(server):

@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 
+from hf_hiergnn.stopping import is_stoppable, stopping_between
+
 _WINDOWS_AT_ONCE_ON_ACCELERATOR = 32
 _TOKENS_A_WINDOW = 512
 _LONG_WORK = 24  # batches
@@ -67,6 +69,9 @@ def slices_by_length(lengths: list[int], device: torch.device) -> Iterable[slice
 
 
 def _with_progress(batches: list[slice]) -> Iterable[slice]:
+    """Show the progress of long work, and let a server stop it."""
+    if not torch.compiler.is_compiling() and is_stoppable():
+        return stopping_between(batches)
     if len(batches) <= _LONG_WORK:
         return batches
     return tqdm(batches, desc="Reading", unit="part", leave=False, disable=None)

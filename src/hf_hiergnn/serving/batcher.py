@@ -1,21 +1,21 @@
 """One queue before the model, from which requests with the same options leave together."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 from hf_hiergnn.errors import describe
 from hf_hiergnn.results import SummaryResult
+from hf_hiergnn.serving.monitoring import Monitor
+from hf_hiergnn.stopping import Stopped, stoppable
 
 _SECONDS_TO_GATHER = 0.02
+Results = list[SummaryResult]  # of one text: one for each sequence that was asked for
 
 
 class QueueFull(Exception):
     """The server has no room for a request's texts."""
-
-    pass
 
 
 class Refusal(SummaryResult):
@@ -27,34 +27,36 @@ class Refusal(SummaryResult):
 class _Job(NamedTuple):
     text: str
     options: dict[str, Any]
-    answer: asyncio.Future[SummaryResult]
+    answer: asyncio.Future[Results]
 
 
 class Batcher:
-    """Queues texts from many requests, and runs those with equal options together."""
+    """Queues texts from many requests, and runs those with equal options together on `thread`."""
 
     def __init__(
         self,
-        load: Callable[[], Callable[..., list[SummaryResult]]],
+        summarize: Callable[..., list[Any]],
+        thread: Executor,
         batch_size: int,
         queue_size: int,
+        monitor: Monitor,
     ) -> None:
-        # One thread loads and runs the model. OpenMP slows down once a second one has used it.
-        self._thread = ThreadPoolExecutor(1)
-        self._summarize = self._thread.submit(load).result()
+        self._summarize, self._thread, self._monitor = summarize, thread, monitor
         self._batch_size, self._queue_size = batch_size, queue_size
         self._jobs: list[_Job] = []
         self._arrived = asyncio.Event()
+        monitor.queued.set_function(lambda: queue_size - self.room)
 
     @property
     def room(self) -> int:
         self._jobs = [job for job in self._jobs if not job.answer.cancelled()]
         return self._queue_size - len(self._jobs)
 
-    def submit(
-        self, texts: list[str], options: dict[str, Any]
-    ) -> asyncio.Future[list[SummaryResult]]:
-        """Cancel the future, and texts that still wait are dropped."""
+    def submit(self, texts: list[str], options: dict[str, Any]) -> asyncio.Future[list[Results]]:
+        """Queue texts, and return the future of their results.
+
+        Cancelling it drops the texts that wait, and stops a batch that nobody else waits for.
+        """
         if len(texts) > self.room:
             raise QueueFull
         jobs = [_Job(text, options, asyncio.get_running_loop().create_future()) for text in texts]
@@ -83,15 +85,21 @@ class Batcher:
         return batch
 
     async def _answer(self, batch: list[_Job]) -> None:
-        work = partial(
-            self._summarize, [job.text for job in batch], on_error="return", **batch[0].options
-        )
-        results: Sequence[SummaryResult]
-        try:
-            results = await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        except Exception as error:  # The options are at fault, and the batch shares them.
-            status = 400 if isinstance(error, ValueError) else 500
-            results = [Refusal(error=describe(error), status=status)] * len(batch)
+        self._monitor.batches.observe(len(batch))
+        results = await asyncio.get_running_loop().run_in_executor(self._thread, self._work, batch)
         for job, result in zip(batch, results, strict=True):
             if not job.answer.cancelled():
                 job.answer.set_result(result)
+
+    def _work(self, batch: list[_Job]) -> list[Results]:
+        texts = [job.text for job in batch]
+        try:
+            with stoppable(lambda: all(job.answer.cancelled() for job in batch)):
+                results = self._summarize(texts, on_error="return", **batch[0].options)
+        except Stopped:
+            self._monitor.stopped.inc()
+            return [[] for _ in batch]
+        except Exception as error:  # The options are at fault, and the batch shares them.
+            status = 400 if isinstance(error, ValueError) else 500
+            return [[Refusal(error=describe(error), status=status)] for _ in batch]
+        return [each if isinstance(each, list) else [each] for each in results]

@@ -19,5 +19,5 @@ class EndpointHandler:
         self._summarize = SummarizationPipeline(load(path or "."), batch_size=8)
 
     def __call__(self, data: dict[str, Any]) -> list[SummaryResult]:
-        texts, options = read_request(data)
-        return self._summarize(texts, **options)
+        texts, options, is_list = read_request(data)
+        return self._summarize(texts if is_list else texts[0], **options)

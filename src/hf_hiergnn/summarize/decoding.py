@@ -8,12 +8,13 @@ from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import torch
-from transformers import GenerationConfig, LogitsProcessorList
+from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
 from transformers.utils import ModelOutput
 
 from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.fast.runner import Encoding, Runner
 from hf_hiergnn.graph.reasoning import importance
+from hf_hiergnn.stopping import is_stoppable, stop_if_asked
 from hf_hiergnn.summarize.excerpts import Excerpt, Reader
 from hf_hiergnn.summarize.generation_options import task_settings, usual_max_length
 from hf_hiergnn.summarize.lengths import Lengths, LengthsByDocument
@@ -73,6 +74,14 @@ class Written:
     text: str = ""
 
 
+class _StopIfAsked(LogitsProcessor):
+    """Lets a server stop `generate` at any step."""
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        stop_if_asked()
+        return scores
+
+
 def decode(documents: list[list[Part]], request: Request) -> list[list[list[Written]]]:
     """Decode every part. The result is indexed by document, then returned sequence, then part."""
     parts = [part for own in documents for part in own]
@@ -93,6 +102,9 @@ def _decode_parts(parts: list[Part], request: Request) -> list[list[Written]]:
     if config.eos_token_id is not None and set(lengths) != {usual}:
         own_lengths = LengthsByDocument(lengths, request.config, request.runner.model.device)
         processors = [*arguments.get("logits_processor", []), own_lengths]
+        arguments["logits_processor"] = LogitsProcessorList(processors)
+    if is_stoppable():
+        processors = [*arguments.get("logits_processor", []), _StopIfAsked()]
         arguments["logits_processor"] = LogitsProcessorList(processors)
     config.return_dict_in_generate = bool(config.output_scores)
     chooses = request.prefers_root and not parts[0].sentences

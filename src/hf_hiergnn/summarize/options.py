@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
+from hf_hiergnn.document.limits import checked_text
+
 PRECISIONS = ("float32", "bfloat16", "int8")
 _LENGTHS = ("words", "num_sentences", "ratio")
 _IN_TOKENS = ("min_length", "max_length", "min_new_tokens", "max_new_tokens")
@@ -103,6 +105,8 @@ class Options:
             raise ValueError(f"Give words or {tokens[0]}, not both.")
         if self.query is not None and not (isinstance(self.query, str) and self.query.strip()):
             raise ValueError(f"query must be a question in words, not {self.query!r}.")
+        if self.query is not None:
+            checked_text(self.query, "query")
         if self.truncation and (
             whole := [name for name in ("words", "query") if getattr(self, name)]
         ):

@@ -21,6 +21,7 @@ from hf_hiergnn.errors import describe
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.results import SummaryResult
+from hf_hiergnn.stopping import stopping_between
 from hf_hiergnn.summarize.abstractive import AbstractiveSummarizer
 from hf_hiergnn.summarize.extractive import ExtractiveSummarizer
 from hf_hiergnn.summarize.generation_options import generation_settings
@@ -233,7 +234,10 @@ class SummarizationPipeline(Pipeline):
     def _batch(self, texts: list[str], options: Options, given: Parameters) -> list[Results]:
         request = _REQUEST.get()
         try:
-            sources = [_call_step(self.preprocess, text, request, given[0]) for text in texts]
+            sources = [
+                _call_step(self.preprocess, text, request, given[0])
+                for text in stopping_between(texts)
+            ]
             outputs = _call_step(self._forward, sources, request, {})
             pairs = zip(sources, outputs, strict=True)
             return [_call_step(self.postprocess, pair, request, given[2]) for pair in pairs]
