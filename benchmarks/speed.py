@@ -1,6 +1,9 @@
 """This package, stock transformers and CTranslate2, in alternation on the same rows.
 
 python benchmarks/speed.py test.jsonl --rows 16
+python benchmarks/speed.py test.jsonl --rows 16 --model google/flan-t5-base
+
+With --before, the `src` folder of an earlier checkout runs in the same alternation.
 """
 
 import argparse
@@ -30,7 +33,10 @@ SYSTEMS = {
     "ours float32": True,
     "ours bfloat16": True,
     "ours int8": True,
+    "before float32": True,
+    "before int8": True,
 }
+OF_BART_ALONE = "generate", "passed"
 STOCK = "stock float32", 1
 ARTICLE = Path(__file__).parents[1] / "examples/article.txt"
 SHORT_TEXT = b"The harbour board met on Monday. It agreed to replace the old ferry next year."
@@ -40,33 +46,55 @@ Summarize = Callable[[list[str]], list[str]]
 _loaded: list[Summarize] = []  # the one system of this process
 
 
-def _through_generate(model: Any, tokenizer: Any) -> Summarize:
+class Task:
+    """A model's own settings for summarization, which every system is given."""
+
+    def __init__(self, name: str) -> None:
+        from transformers import AutoConfig, AutoTokenizer
+
+        config, self.tokenizer = (
+            AutoConfig.from_pretrained(name),
+            AutoTokenizer.from_pretrained(name),
+        )
+        self.search = dict(config.task_specific_params["summarization"])
+        self._prefix = self.search.pop("prefix", "")
+        self._limit = getattr(config, "max_position_embeddings", None) or config.n_positions
+        self.forced = ["<s>"] if config.model_type == "bart" else []
+
+    def inputs(self, texts: list[str], **options: Any) -> Any:
+        prompts = [self._prefix + text for text in texts]
+        return self.tokenizer(prompts, truncation=True, max_length=self._limit, **options)
+
+
+def _through_generate(model: Any, task: Task) -> Summarize:
     def summarize(texts: list[str]) -> list[str]:
-        inputs = tokenizer(texts, truncation=True, max_length=1024, return_tensors="pt")
-        return tokenizer.batch_decode(model.generate(**inputs), skip_special_tokens=True)
+        written = model.generate(**task.inputs(texts, return_tensors="pt"), **task.search)
+        return task.tokenizer.batch_decode(written, skip_special_tokens=True)
 
     return summarize
 
 
-def _through_ctranslate2(folder: str, precision: str, tokenizer: Any) -> Summarize:
+def _through_ctranslate2(folder: str, precision: str, task: Task) -> Summarize:
     import ctranslate2
 
     threads = int(os.environ["OMP_NUM_THREADS"])
     translator = ctranslate2.Translator(folder, compute_type=precision, intra_threads=threads)
 
     def summarize(texts: list[str]) -> list[str]:
-        ids = tokenizer(texts, truncation=True, max_length=1024).input_ids
-        # The backbone's own settings. CTranslate2 does not count the start and end tokens.
+        tokenizer, search, skipped = task.tokenizer, task.search, len(task.forced)
+        # CTranslate2 does not count the start and end tokens.
         results = translator.translate_batch(
-            [tokenizer.convert_ids_to_tokens(each) for each in ids],
-            target_prefix=[["<s>"]] * len(texts),
-            beam_size=4,
-            length_penalty=2.0,
-            min_decoding_length=55,
-            max_decoding_length=140,
-            no_repeat_ngram_size=3,
+            [tokenizer.convert_ids_to_tokens(each) for each in task.inputs(texts).input_ids],
+            target_prefix=[task.forced] * len(texts) if task.forced else None,
+            beam_size=search["num_beams"],
+            length_penalty=search["length_penalty"],
+            min_decoding_length=search["min_length"] - 1,
+            max_decoding_length=search["max_length"] - 2,
+            no_repeat_ngram_size=search["no_repeat_ngram_size"],
         )
-        return [tokenizer.convert_tokens_to_string(each.hypotheses[0][1:]) for each in results]
+        return [
+            tokenizer.convert_tokens_to_string(each.hypotheses[0][skipped:]) for each in results
+        ]
 
     return summarize
 
@@ -81,23 +109,25 @@ def _papers_model() -> Any:
     return model
 
 
-def load(system: str, converted: str) -> None:
-    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
+def load(system: str, name: str, converted: str, before: str | None) -> None:
+    from transformers import AutoModelForSeq2SeqLM, pipeline
 
     warnings.filterwarnings("ignore", "The text was cut")
     kind, precision = system.split()
-    tokenizer = AutoTokenizer.from_pretrained(BACKBONE)
+    task = Task(name)
     if kind == "ctranslate2":
-        return _loaded.append(_through_ctranslate2(converted, precision, tokenizer))
+        return _loaded.append(_through_ctranslate2(converted, precision, task))
     if kind == "stock":
-        model = AutoModelForSeq2SeqLM.from_pretrained(BACKBONE)
-        return _loaded.append(_through_generate(model, tokenizer))
+        model = AutoModelForSeq2SeqLM.from_pretrained(name)
+        return _loaded.append(_through_generate(model, task))
 
+    if kind == "before":
+        sys.path.insert(0, str(before))
     import hf_hiergnn  # noqa: F401
 
-    model = None if kind == "ours" else _papers_model()
+    model = _papers_model() if kind in OF_BART_ALONE else None if name == BACKBONE else name
     if kind == "generate":
-        return _loaded.append(_through_generate(model, tokenizer))
+        return _loaded.append(_through_generate(model, task))
     options = {"truncation": True, "whole_sentences": False, "batch_size": BATCH}
     ours = pipeline("summarization", model, device="cpu", precision=precision, **options)
     return _loaded.append(lambda texts: [each["summary_text"] for each in ours(texts)])
@@ -108,17 +138,20 @@ def run(texts: list[str]) -> tuple[float, list[str], float]:
     return seconds, [each.strip() for each in summaries], peak_gigabytes()
 
 
-def convert(folder: str) -> None:
+def convert(name: str, folder: str) -> None:
     from ctranslate2.converters import TransformersConverter
 
-    TransformersConverter(BACKBONE).convert(folder, force=True)
+    TransformersConverter(name).convert(folder, force=True)
 
 
-def compare(rows: list[dict[str, Any]], systems: list[str], converted: str, alone: int) -> None:
+def compare(options: argparse.Namespace, systems: list[str], converted: str) -> None:
+    rows, alone = read_rows(options.file, options.rows), options.alone
     processes = {system: own_process() for system in systems}
     for system, process in processes.items():
-        process.submit(load, system, converted).result()
-        if system.startswith(("ours", "passed")):  # These pack their weights on first use.
+        process.submit(load, system, options.model, converted, options.before).result()
+        if system.startswith(
+            ("ours", "passed", "before")
+        ):  # These pack their weights on first use.
             process.submit(run, [ARTICLE.read_text()]).result()
     seconds: dict[Run, float] = defaultdict(float)
     summaries: dict[Run, list[str]] = defaultdict(list)
@@ -172,15 +205,20 @@ def main() -> None:
     parser.add_argument("--alone", type=int, default=16, help="the rows that also run singly")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--model", default=BACKBONE, help="for which ours is the default model")
+    parser.add_argument("--before")
     options = parser.parse_args()
+    left_out = OF_BART_ALONE * (options.model != BACKBONE) + ("before",) * (not options.before)
+    systems = [each for each in options.systems if not each.startswith(left_out)]
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
     print(f"{cpu_name()}, {options.threads} threads")
     with tempfile.TemporaryDirectory() as converted:
-        if any("ctranslate2" in system for system in options.systems):
+        if any("ctranslate2" in system for system in systems):
             with own_process() as process:
-                process.submit(convert, converted).result()
-        compare(read_rows(options.file, options.rows), options.systems, converted, options.alone)
-    compare_start_up()
+                process.submit(convert, options.model, converted).result()
+        compare(options, systems, converted)
+    if options.model == BACKBONE:
+        compare_start_up()
 
 
 if __name__ == "__main__":

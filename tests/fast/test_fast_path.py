@@ -10,11 +10,11 @@ from transformers import (
 )
 
 from hf_hiergnn import SummarizationPipeline
-from hf_hiergnn.fast import decoding, kernels, layers
+from hf_hiergnn.fast import cache, decoding, kernels
+from hf_hiergnn.fast import model as fast_layers
 from hf_hiergnn.fast.decoding import Decoding
+from hf_hiergnn.fast.engine import fast_model
 from hf_hiergnn.fast.generation import Request
-from hf_hiergnn.fast.layers import FastBart, encode
-from hf_hiergnn.models.bart import windows
 from hf_hiergnn.models.bart.attention import GraphSelection
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 
@@ -23,6 +23,10 @@ MODELS = {
     "stock": lambda: (tiny.stock_bart(), tiny.bart_tokenizer()),
     "steered": tiny.FAMILIES["bart"],
     "no graph attention": lambda: tiny.bart(graph_attention=False),
+    "t5": lambda: tiny.stock("t5"),
+    "flan-t5": lambda: tiny.stock("t5", feed_forward_proj="gated-gelu", tie_word_embeddings=False),
+    "pegasus": lambda: tiny.stock("pegasus"),
+    "mbart": lambda: tiny.stock("mbart"),
 }
 OPTIONS = [
     {"num_beams": 1},
@@ -39,7 +43,8 @@ own_code = GenerationMixin.generate
 
 
 def assert_writes_the_models_tokens(model, tokenizer, options, batch_size):
-    model.final_logits_bias[0, tokenizer.eos_token_id] = 4  # Summaries then end at different steps.
+    if hasattr(model, "final_logits_bias"):  # Summaries then end at different steps.
+        model.final_logits_bias[0, tokenizer.eos_token_id] = 4
     results = SummarizationPipeline(model, tokenizer)(
         TEXTS, batch_size=batch_size, return_tensors=True, **options
     )
@@ -59,7 +64,7 @@ def test_float32_writes_the_models_own_tokens(name, options, batch_size, passes)
     assert bool(passes) == options.get("use_cache", True)
 
 
-@pytest.mark.parametrize("name", ["stock", "steered"])
+@pytest.mark.parametrize("name", ["stock", "steered", "pegasus", "mbart"])
 @pytest.mark.parametrize("side", ["get_encoder", "get_decoder"])
 def test_the_fast_path_runs_the_layers_own_forward(monkeypatch, name, side, passes):
     model, tokenizer = MODELS[name]()
@@ -120,8 +125,10 @@ def test_int8_does_without_fbgemm(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_explaining_encodes_the_text_once(monkeypatch, name):
-    calls, states = [], layers.token_states
-    monkeypatch.setattr(layers, "token_states", lambda *args: calls.append(1) or states(*args))
+    calls, states = [], fast_layers.FastModel.token_states
+    monkeypatch.setattr(
+        fast_layers.FastModel, "token_states", lambda *args: calls.append(1) or states(*args)
+    )
     SummarizationPipeline(*MODELS[name]())(TEXTS, batch_size=5, explain=True)
     assert len(calls) == 1
 
@@ -149,6 +156,23 @@ def test_a_repetitive_summary_takes_fewer_passes_than_steps(passes, beams):
     assert 0 < len(passes) < 0.75 * last
 
 
+@pytest.mark.parametrize("name", ["t5", "flan-t5", "pegasus", "mbart"])
+@pytest.mark.parametrize("texts", [1, 3])
+@torch.no_grad()
+def test_every_step_has_the_models_own_scores(name, texts, passes):
+    """Guessed prefixes come from copying, so the summary is held to a few tokens that recur."""
+    model, tokenizer = MODELS[name]()
+    options = {"num_beams": 3, "min_length": 50, "max_length": 50, "no_repeat_ngram_size": 0}
+    options |= {"suppress_tokens": list(range(3, 590)), "output_scores": True}
+    summarize = SummarizationPipeline(model, tokenizer, batch_size=texts, whole_sentences=False)
+    for text, result in zip(TEXTS, summarize(TEXTS[:texts], **options), strict=False):
+        inputs = tokenizer(text, return_tensors="pt")
+        own = own_code(model, **inputs, **options, return_dict_in_generate=True)
+        expected = model.compute_transition_scores(own.sequences, own.scores, own.beam_indices)
+        assert_close(torch.tensor(result["token_scores"]), expected[0], atol=1e-3, rtol=0)
+    assert passes
+
+
 def test_sampling_draws_the_models_own_tokens(passes):
     model, tokenizer = MODELS["steered"]()
     options = {"do_sample": True, "num_beams": 1, "top_p": 0.9}
@@ -168,12 +192,15 @@ def test_finished_documents_leave_the_batch(monkeypatch):
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+@pytest.mark.parametrize("kind", ["graph", "t5", "pegasus", "mbart"])
 @torch.no_grad()
-def test_lower_precisions_stay_near_float32(precision):
-    model, tokenizer = tiny.bart(init_std=0.1)
+def test_lower_precisions_stay_near_float32(precision, kind):
+    model, tokenizer = (
+        tiny.bart(init_std=0.1) if kind == "graph" else tiny.stock(kind, init_std=0.1)
+    )
     inputs, start = tokenizer(TEXTS[0], return_tensors="pt"), torch.tensor([[2]])
-    fast = FastBart(model, precision)
-    state = Decoding(fast, encode(fast, **inputs), inputs.attention_mask, 1)
+    fast = fast_model(model, precision)
+    state = Decoding(fast, fast.encode(**inputs), inputs.attention_mask, 1)
     expected = model(**inputs, decoder_input_ids=start).logits[0]
     error = (state.step(start[None]) - expected).norm() / expected.norm()
     rounds = kernels.choose_kernel(precision, model.device, True).__name__.endswith(precision)
@@ -189,14 +216,15 @@ def test_int8_withstands_the_outlying_channels_of_a_norm():
     norm.weight[0], norm.bias[1] = 100, 100
     layer.fc1.weight[:, :2] /= 100
     states = norm(torch.randn(8, model.config.d_model))
-    expected, found = layer.fc1(states), FastBart(model, "int8").decoder.layers[0].fc1(states)
+    expected, found = layer.fc1(states), fast_model(model, "int8").decoder.layers[0].fc1(states)
     assert (found - expected).norm() < 0.05 * expected.norm()
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_an_accelerators_padded_batches_give_the_same_answer(monkeypatch, name):
     """On a CPU, which would otherwise take one window and one document at a time."""
-    monkeypatch.setattr(windows, "window_batches", lambda all_windows, _: [all_windows])
+    monkeypatch.setattr(fast_layers, "batch_slices", lambda *_: [slice(None)])
+    monkeypatch.setattr(cache, "wants_few_shapes", lambda _: True)
     monkeypatch.setattr(
         decoding, "CrossAttentionCache", lambda *parts: decoding.KeyValues.of(*parts[:4])
     )
@@ -204,21 +232,27 @@ def test_an_accelerators_padded_batches_give_the_same_answer(monkeypatch, name):
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "int8"])
+@pytest.mark.parametrize("name", ["steered", "flan-t5"])
 @torch.no_grad()
-def test_off_a_cpu_a_step_reads_no_value_and_starts_no_thread(monkeypatch, precision):
+def test_off_a_cpu_steps_read_no_value_and_have_few_shapes(monkeypatch, precision, name):
     """The meta device holds no values, so waiting for one fails."""
-    monkeypatch.setattr(layers, "ThreadPoolExecutor", None)
-    model, tokenizer = MODELS["steered"]()
+    monkeypatch.setattr(fast_layers, "ThreadPoolExecutor", None)
+    lengths, attend = set(), cache.KeyValues.attend
+    monkeypatch.setattr(
+        cache.KeyValues, "attend", lambda *args: lengths.add(args[0].keys.shape[2]) or attend(*args)
+    )
+    model, tokenizer = MODELS[name]()
     inputs = tokenizer(TEXTS, padding=True, return_tensors="pt")
     parts = model.get_encoder()(**inputs).items()
     encoded = GraphEncoderOutput(
         **{name: each.to("meta") for name, each in parts if name != "trees"}
     )
     monkeypatch.setattr(GraphSelection, "is_untrained", lambda _: False)
-    fast = FastBart(model.to("meta"), precision)
+    fast = fast_model(model.to("meta"), precision)
     state = Decoding(fast, encoded, inputs.attention_mask.to("meta"), 3)
     for length in range(1, 20):  # past the step at which the cache grows
         logits = state.step(torch.zeros(5, 3, length, dtype=torch.long, device="meta"))
+    assert lengths - {64, 128} == {48, 96}  # The source's, and those of 16 and 32 steps.
     assert logits.shape == (15, model.config.vocab_size)
     assert logits.dtype == (torch.float32 if precision == "float32" else torch.bfloat16)
 
@@ -229,6 +263,6 @@ def test_a_model_in_half_precision_stays_near_its_own_logits(dtype):
     model, tokenizer = tiny.bart(init_std=0.1, graph_steering=True)
     inputs, start = tokenizer(TEXTS[0], return_tensors="pt"), torch.tensor([[2]])
     expected = model(**inputs, decoder_input_ids=start).logits[0]
-    fast = FastBart(model.to(dtype), "bfloat16")
-    found = Decoding(fast, encode(fast, **inputs), inputs.attention_mask, 1).step(start[None])
+    fast = fast_model(model.to(dtype), "bfloat16")
+    found = Decoding(fast, fast.encode(**inputs), inputs.attention_mask, 1).step(start[None])
     assert (found - expected).norm() < 0.05 * expected.norm()

@@ -27,7 +27,7 @@ def assert_writes_the_models_tokens():
 
 def test_one_that_changed_nothing_keeps_the_fast_path_and_the_random_state(passes):
     before = torch.get_rng_state()
-    assert suits_transformers()
+    assert all(map(suits_transformers, ["bart", "mbart", "pegasus", "t5"]))
     assert torch.equal(torch.get_rng_state(), before)
     passes.clear()
     assert_writes_the_models_tokens()
@@ -44,6 +44,6 @@ def test_one_whose_attention_differs_gets_the_models_own_code(monkeypatch):
 
 
 def test_one_whose_layers_call_in_another_way_gets_the_models_own_code(monkeypatch):
-    monkeypatch.setattr("hf_hiergnn.fast.layers.CACHE", "another_name")
+    monkeypatch.setattr("hf_hiergnn.fast.attention.CACHE", "another_name")
     with pytest.warns(UserWarning, match="fast path does not work.*another_name"):
         assert_writes_the_models_tokens()

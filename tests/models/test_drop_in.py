@@ -20,7 +20,7 @@ from transformers import (
 
 import hf_hiergnn as hh
 from hf_hiergnn.checkpoints.loading import load
-from hf_hiergnn.fast.layers import FastBart
+from hf_hiergnn.fast.bart import FastBart
 from hf_hiergnn.fast.precision import resolve_precision
 
 ROWS = stories(2)

@@ -95,7 +95,7 @@ def test_the_command_the_brief_and_the_page_give_the_answer_first(ask, hiergnn, 
     assert hiergnn(*command, path)[0].startswith("Answer: 457 [annual.md]\n\nProfit for")
     assert "**Answer:** 457 [annual.md]" in hiergnn(*command, path, "--cite")[0]
     write_summary(ask(query, explain=True), tmp_path / "page.html")
-    assert "Answer: <strong>457</strong>" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<strong>Answer:</strong> 457" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
     hiergnn(
         *command, write_rows(tmp_path / "a.jsonl", [{"text": TEXT}]), "--output", tmp_path / "a.csv"

@@ -72,7 +72,7 @@ def test_python_writes_a_brief_with_a_range_of_pages_and_a_page(extract, tmp_pat
     assert "will reopen in the spring of next year. [a.txt, pp. 1-2]" in (
         (tmp_path / "brief.md").read_text()
     )
-    assert "(pp. 1-2)" in (tmp_path / "page.html").read_text()
+    assert "[a.txt, pp. 1-2]" in (tmp_path / "page.html").read_text()
 
 
 def test_a_plain_string_is_cited_by_paragraph(extract, tmp_path):
@@ -109,10 +109,11 @@ def test_a_cited_brief_parses_its_text_once(hiergnn, folders, tmp_path, monkeypa
     assert "[report.pdf, p. " in output.read_text()
 
 
-def brief_of(sentences, chosen, rewritten=None):
+def brief_of(sentences, chosen, rewritten=None, leading=()):
     """Assemble a brief with room for all of the chosen sentences, which are its only candidates."""
     ranking = rank_by_words(parser.parse(" ".join(sentences)))
     ranking = replace(ranking, candidates=[at for at in ranking.candidates if at in chosen])
+    ranking = replace(ranking, leading=list(leading))
     text = " ".join(sentences[at] for at in chosen)
     part = Part(Excerpt(text, text, [], []), Lengths(0, 99), chosen)
     rewrites = checked_rewrites(ranking, [Written(part, [], text=rewritten or "")], verify=False)
@@ -123,7 +124,7 @@ def brief_of(sentences, chosen, rewritten=None):
 def test_no_rule_deletes_a_chosen_sentence(sentences, chosen, is_decoded):
     expected = [sentences[at] for at in sorted(chosen)]
     brief = brief_of(sentences, sorted(chosen), " ".join(expected) if is_decoded else None)
-    assert [each for each in brief if each in expected] == expected
+    assert sorted(each for each in brief if each in expected) == sorted(expected)
 
 
 def test_a_repeat_is_given_once():
@@ -139,4 +140,5 @@ def test_a_repeat_is_given_once():
     ],
 )
 def test_a_sentence_that_loses_its_negation_gives_way_to_its_source(source, reversed_):
-    assert brief_of([source, FINDING], [0, 1], f"{reversed_} {FINDING}") == [source, FINDING]
+    written = f"{reversed_} {FINDING}"  # The opening is always quoted, so it must be the other.
+    assert brief_of([source, FINDING], [0, 1], written, leading=[1]) == [FINDING, source]

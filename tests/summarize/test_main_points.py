@@ -10,6 +10,7 @@ from transformers import pipeline
 
 from hf_hiergnn import SummarizationPipeline
 from hf_hiergnn.document.parser import combine, parse
+from hf_hiergnn.questions.search import Found
 from hf_hiergnn.render.markdown import render_markdown
 from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.ranking import Ranking
@@ -120,7 +121,7 @@ def test_the_decoder_reads_a_long_texts_main_point_first(tiny_bundles, monkeypat
     ranking = ranked(text, "rust")
     excerpts = summarize._summarizer.excerpts
     rates = excerpts.search(ranking.document, None, None).ranking.rates
-    monkeypatch.setattr(excerpts, "rank", lambda *_: replace(ranking, rates=rates))
+    monkeypatch.setattr(excerpts, "search", lambda *_: Found(replace(ranking, rates=rates)))
     read = summarize.preprocess(text, max_length=70).parts[0].excerpt.text
     assert read.startswith(f"The harbour's year\n{VERDICT} ")
 

@@ -4,6 +4,8 @@ from functools import cache
 
 import torch
 from transformers import (
+    AutoConfig,
+    AutoModelForSeq2SeqLM,
     BartConfig,
     BartForConditionalGeneration,
     BartTokenizer,
@@ -58,6 +60,25 @@ def stock_bart(**fields):
     model.generation_config.update(**DECODING, forced_bos_token_id=0)
     model.generation_config._from_model_config = False
     return model.eval()
+
+
+def stock(model_type, **fields):
+    """A T5, Pegasus or mBART over BART's tokenizer, whose norms have gains of their own."""
+    torch.manual_seed(0)
+    t5 = {"d_model": 32, "d_kv": 12, "d_ff": 48, "num_layers": 2, "num_heads": 2}
+    t5 |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 20}
+    shape = t5 if model_type == "t5" else BART_SHAPE | {"scale_embedding": True}
+    ids = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 1}
+    settings = shape | ids | {"vocab_size": len(bart_tokenizer())} | fields
+    model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model(model_type, **settings))
+    for name, weight in model.named_parameters():
+        if "norm" in name or "relative_attention_bias" in name:
+            weight.data += torch.randn_like(weight) * (0.2 if "norm" in name else 1)
+    if model_type == "t5":  # Tied to the embeddings, the head would only repeat its input.
+        model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight) / 2)
+    model.generation_config.update(**DECODING)
+    model.generation_config._from_model_config = False
+    return model.eval(), bart_tokenizer()
 
 
 def bart(**fields):

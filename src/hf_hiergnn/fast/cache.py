@@ -21,6 +21,11 @@ def by_head(states: Tensor, heads: int) -> Tensor:
     return states.unflatten(-1, (heads, -1)).transpose(-3, -2)
 
 
+def wants_few_shapes(device: torch.device) -> bool:
+    """Tell whether keys are padded to a few lengths. cuDNN builds a plan for each new shape."""
+    return device.type != "cpu"
+
+
 @dataclass
 class KeyValues:
     """Keys and values that stay fixed while a few queries read them at every step."""
@@ -31,15 +36,19 @@ class KeyValues:
 
     @classmethod
     def of(cls, project: Linears, heads: int, source: Tensor, bias: Tensor) -> "KeyValues":
+        if wants_few_shapes(source.device):
+            spare = -source.shape[1] % _SLOTS_OF_ROOM
+            source = torch.nn.functional.pad(source, (0, 0, 0, spare))
+            bias = torch.nn.functional.pad(bias, (0, spare), value=-torch.inf)
         keys, values = (by_head(each, heads).contiguous() for each in project(source))
         return cls(keys, values, bias)
 
-    def attend(self, queries: Tensor) -> Tensor:
+    def attend(self, queries: Tensor, scale: float) -> Tensor:
         """Attend from queries of [documents * beams, width], and return the same shape."""
         documents, heads, _, width = self.keys.shape
         folded = queries.view(documents, -1, heads, width).transpose(1, 2)
         context = torch.nn.functional.scaled_dot_product_attention(
-            folded, self.keys, self.values, self.bias
+            folded, self.keys, self.values, self.bias, scale=scale
         )
         return context.transpose(1, 2).reshape(queries.shape)
 
@@ -70,9 +79,9 @@ class CrossAttentionCache:
             laid_out = keys.mT.contiguous(), values.contiguous()
             self.documents.append((*laid_out, scores[..., :length]))
 
-    def attend(self, queries: Tensor) -> Tensor:
+    def attend(self, queries: Tensor, scale: float) -> Tensor:
         width = queries.shape[1] // self.heads
-        scaled = (queries * width**-0.5).to(self.dtype)
+        scaled = (queries * scale).to(self.dtype)
         scaled = scaled.view(len(self.documents), -1, self.heads, width)
         contexts = []
         for rows, (keys, values, bias) in zip(scaled.transpose(1, 2), self.documents, strict=True):
@@ -108,14 +117,22 @@ class BeamCache:
             self._make_room()
         self.ancestry = torch.cat([self.ancestry, self.own_entry.expand(len(parents), -1, -1)], -1)
         self.sequences = sequences.clone()
+        used = self.ancestry.shape[-1]
+        spare = self.entries[0].shape[3] - used if wants_few_shapes(sequences.device) else 0
+        self.bias = torch.nn.functional.pad(self.ancestry, (0, spare), value=-torch.inf)[:, None]
+
+    def offsets(self) -> Tensor:
+        """Return how far each entry lies from its beam's last, as [documents, beams, entries]."""
+        counts = (self.bias[:, 0] == 0).cumsum(-1)  # Entries stay in the order of their steps.
+        return counts - counts[..., -1:]
 
     def append(self, layer: int, keys: Tensor, values: Tensor) -> KeyValues:
         """Add this step's, each [documents * beams, width]."""
-        entries = self.entries[layer][:, :, :, : self.ancestry.shape[-1]]
+        entries, used = self.entries[layer][:, :, :, : self.bias.shape[-1]], self.ancestry.shape[-1]
         _, documents, heads, _, width = entries.shape
         new = torch.stack([keys, values]).view(2, documents, self.beams, heads, width)
-        entries[:, :, :, -self.beams :] = new.transpose(2, 3)
-        return KeyValues(entries[0], entries[1], self.ancestry[:, None])
+        entries[:, :, :, used - self.beams : used] = new.transpose(2, 3)
+        return KeyValues(entries[0], entries[1], self.bias)
 
     def keep(self, documents: Tensor) -> None:
         for layer, entries in enumerate(self.entries):
@@ -126,7 +143,7 @@ class BeamCache:
         """Move to larger buffers, without the entries of beams that have died out."""
         alive = (self.ancestry == 0).any(1)
         order = alive.to(torch.uint8).argsort(dim=1, descending=True, stable=True)
-        if alive.device.type == "cpu":  # Counting on a GPU would wait for it.
+        if not wants_few_shapes(alive.device):  # Counting on a GPU would also wait for it.
             order = order[:, : int(alive.sum(1).max())]
         self.ancestry = self.ancestry.take_along_dim(order[:, None], dim=2)
         _, documents, heads, capacity, width = self.entries[0].shape
@@ -138,7 +155,7 @@ class BeamCache:
                 moved = entries.reshape(-1, width).index_select(0, picks.flatten())
                 self.entries[layer] = moved.view(*picks.shape, width)
             else:
-                self.entries[layer] = entries.new_empty(*picks.shape, width)
+                self.entries[layer] = entries.new_zeros(*picks.shape, width)
 
 
 class TreeCache:
@@ -147,6 +164,7 @@ class TreeCache:
     def __init__(self, empty_entries: list[Tensor]) -> None:
         self._entries = list(empty_entries)  # shaped as `BeamCache.entries`
         self._paths: dict[Prefix, list[int]] = {(): []}  # the slots of a prefix's tokens
+        self._lengths: dict[int, int] = {}  # of the prefix whose last token is in a slot
 
     def advance(self, prefixes: list[Prefix]) -> None:
         """Add `prefixes`, each one token on from a kept prefix or an earlier one of these."""
@@ -157,16 +175,22 @@ class TreeCache:
             room = (0, 0, 0, end + _SLOTS_OF_ROOM - self._entries[0].shape[3])
             self._entries = [torch.nn.functional.pad(each, room) for each in self._entries]
         self._slots = torch.tensor(slots)
-        self._ancestry = self._entries[0].new_full((len(prefixes), end), -torch.inf)
-        for row, prefix, slot in zip(self._ancestry, prefixes, slots, strict=True):
+        self.bias = self._entries[0].new_full((1, 1, len(prefixes), end), -torch.inf)
+        for row, prefix, slot in zip(self.bias[0, 0], prefixes, slots, strict=True):
             self._paths[prefix] = [*self._paths[prefix[:-1]], slot]
             row[self._paths[prefix]] = 0
+            self._lengths[slot] = len(prefix)
+
+    def offsets(self) -> Tensor:
+        """Return how far each slot's token lies from each new one, [1, prefixes, slots]."""
+        lengths = torch.tensor([self._lengths[slot] for slot in range(self.bias.shape[-1])])
+        return (lengths - lengths[self._slots, None])[None]
 
     def append(self, layer: int, keys: Tensor, values: Tensor) -> KeyValues:
-        entries = self._entries[layer][:, :, :, : self._ancestry.shape[1]]
+        entries = self._entries[layer][:, :, :, : self.bias.shape[-1]]
         new = torch.stack([keys, values]).view(2, 1, len(keys), entries.shape[2], -1)
         entries.index_copy_(3, self._slots, new.transpose(2, 3))
-        return KeyValues(entries[0], entries[1], self._ancestry)
+        return KeyValues(entries[0], entries[1], self.bias)
 
     def keep_only(self, prefixes: Iterable[Prefix]) -> None:
         """Free the slots that `prefixes` do not use."""

@@ -2,8 +2,8 @@
 
 It first tries the fast path on a transformers that is newer than any it was tested with.
 
-It leans on how `generate` calls a model, and on how BART's layers call their attention. Neither is
-promised to stay.
+It leans on how `generate` calls a model, and on how a model's layers call their attention. Neither
+is promised to stay.
 """
 
 import os
@@ -15,13 +15,14 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
-from transformers import BartConfig, BartForConditionalGeneration, GenerationConfig, PreTrainedModel
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedModel
 
 from hf_hiergnn.compat import captures_outputs, is_tested_version
 from hf_hiergnn.errors import describe
+from hf_hiergnn.fast.bart import FastBart, FastHierGNNBart, FastMBart, FastPegasus
 from hf_hiergnn.fast.generation import Request
-from hf_hiergnn.fast.layers import FastBart, encode
-from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
+from hf_hiergnn.fast.model import FastModel
+from hf_hiergnn.fast.t5 import FastT5
 
 # Options that reach into the model's own forward pass or cache.
 _NEED_THE_MODEL = (
@@ -46,7 +47,27 @@ _LOOP_ARGUMENTS = {
     "streamer",
     "tokenizer",
 }
-_SHAPE = {"layers": 1, "attention_heads": 2, "ffn_dim": 8}
+# Classes go by name, so that a family's code is imported only by those who use it.
+_ADAPTERS: dict[str, type[FastModel]] = {
+    "BartForConditionalGeneration": FastBart,
+    "HierGNNBartForConditionalGeneration": FastHierGNNBart,
+    "MBartForConditionalGeneration": FastMBart,
+    "PegasusForConditionalGeneration": FastPegasus,
+    "T5ForConditionalGeneration": FastT5,
+}
+_TRIAL_BART = {"init_std": 0.5} | {
+    f"{side}_{name}": size
+    for side in ("encoder", "decoder")
+    for name, size in {"layers": 1, "attention_heads": 2, "ffn_dim": 8}.items()
+}
+_TRIAL_T5 = {"num_layers": 2, "num_heads": 2, "d_kv": 4, "d_ff": 8}
+
+
+def fast_model(
+    model: PreTrainedModel, precision: str, checkpoint: str | None = None, packs: bool = True
+) -> FastModel:
+    """Build the fast path's copy of a plain model, with its family's adapter."""
+    return _ADAPTERS[type(model).__name__](model, precision, checkpoint, packs)
 
 
 def leaves_the_model_alone(config: GenerationConfig, arguments: dict[str, Any]) -> bool:
@@ -62,12 +83,16 @@ def is_plain(model: PreTrainedModel) -> bool:
     transformers that fails the trial.
     """
     hooked = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
+    adapter = _ADAPTERS.get(type(model).__name__)
+    # T5 overflows in float16, so its own code keeps a part of each layer in float32.
+    overflows = adapter is FastT5 and model.dtype == torch.float16 and model.device.type != "cpu"
     return (
-        type(model) in (HierGNNBartForConditionalGeneration, BartForConditionalGeneration)
+        adapter is not None
+        and not overflows
         and model.dtype != torch.float64
         and not hooked
         and all(map(_is_unmodified, model.modules()))
-        and suits_transformers()
+        and suits_transformers("bart" if adapter is FastHierGNNBart else model.config.model_type)
     )
 
 
@@ -76,7 +101,7 @@ class FastEngine:
 
     def __init__(self, model: PreTrainedModel) -> None:
         self.model = model
-        self._packed: dict[str, FastBart] = {}
+        self._packed: dict[str, FastModel] = {}
         self._state: list[Any] = []
         self._checkpoint: str | None = None
         self._steps = 0
@@ -88,7 +113,7 @@ class FastEngine:
             self._checkpoint, self._written = checkpoint, _written(checkpoint)
             self._state = self._model_state()
 
-    def fast(self, precision: str, steps: int) -> FastBart:
+    def fast(self, precision: str, steps: int) -> FastModel:
         """Return a plain model's packed layers, for at most `steps` of decoding."""
         with self._lock:
             if self._model_state() != self._state:
@@ -98,16 +123,16 @@ class FastEngine:
                 self._steps += steps
                 exact = precision == "float32" and self.model.dtype == torch.float32
                 if exact and self._steps < _STEPS_THAT_REPAY_PACKING:
-                    return FastBart(self.model, precision, packs=False)
+                    return fast_model(self.model, precision, packs=False)
                 unchanged = self._checkpoint and _written(self._checkpoint) == self._written
-                self._packed[precision] = FastBart(
+                self._packed[precision] = fast_model(
                     self.model, precision, self._checkpoint if unchanged else None
                 )
             return self._packed[precision]
 
     def _model_state(self) -> list[Any]:
         """Fused optimizers and `.data` change values without a new version, so sample those too."""
-        tensors = [*self.model.parameters(), self.model.final_logits_bias]
+        tensors = [*self.model.parameters(), *self.model.buffers(recurse=False)]
         # A look at each tensor of a memory-mapped model would page much of it in.
         sampled = tensors[::16] if self._checkpoint else tensors
         samples = torch.cat([each.detach().flatten()[:4].float() for each in sampled])
@@ -130,42 +155,42 @@ def _written(file: str) -> int | None:
 
 
 @cache
-def suits_transformers() -> bool:
-    """Tell whether the fast path works with the installed version of transformers."""
+def suits_transformers(model_type: str) -> bool:
+    """Tell whether a family's fast path works with the installed version of transformers."""
     if is_tested_version():
         return True
     try:
         with torch.no_grad(), torch.device("cpu"), torch.autocast("cpu", enabled=False):
-            model, ids = _tiny_model(), torch.tensor([[0, 4, 5, 6, 2], [0, 7, 2, 1, 1]])
+            model, ids = _tiny_model(model_type), torch.tensor([[0, 4, 5, 6, 2], [0, 7, 2, 1, 1]])
             _compare(model, ids)
             _compare(model, ids[:1])  # One document is decoded ahead.
     except Exception as error:
         warnings.warn(
-            f"The fast path does not work on transformers {transformers.__version__}, so BART runs "
-            f"on its own, slower code. Upgrade hf_hiergnn. {describe(error)[:200]}",
+            f"The fast path does not work on transformers {transformers.__version__}, so "
+            f"{model_type} runs on its own, slower code. Upgrade hf_hiergnn. "
+            f"{describe(error)[:200]}",
             stacklevel=1,
         )
         return False
     return True
 
 
-def _tiny_model() -> BartForConditionalGeneration:
-    shape = {
-        f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in _SHAPE.items()
-    }
+def _tiny_model(model_type: str) -> PreTrainedModel:
+    shape = _TRIAL_T5 if model_type == "t5" else _TRIAL_BART
+    ids = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 2}
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        config = BartConfig(vocab_size=16, d_model=8, init_std=0.5, **shape)
-        return BartForConditionalGeneration(config).float().eval()
+        config = AutoConfig.for_model(model_type, vocab_size=16, d_model=8, **shape, **ids)
+        return AutoModelForSeq2SeqLM.from_config(config).float().eval()
 
 
-def _compare(model: BartForConditionalGeneration, ids: Tensor) -> None:
+def _compare(model: PreTrainedModel, ids: Tensor) -> None:
     config = GenerationConfig.from_model_config(model.config)
     config.update(
         num_beams=2, min_length=5, max_length=6, return_dict_in_generate=True, output_scores=True
     )
-    mask, fast = (ids != config.pad_token_id).long(), FastBart(model, "float32", packs=False)
-    encoded = encode(fast, ids, mask)
+    mask, fast = (ids != config.pad_token_id).long(), fast_model(model, "float32", packs=False)
+    encoded = fast.encode(ids, mask)
     request = Request(model, fast, config, ids, mask, encoded)
     found = request.generate(ids, config, attention_mask=mask, encoder_outputs=encoded)
     expected = model.generate(ids, config, attention_mask=mask)

@@ -1,17 +1,18 @@
 """The stock `generate`, with the model's arithmetic done on the fast path's weights."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import BartForConditionalGeneration, GenerationConfig, GenerationMixin
+from transformers import GenerationConfig, GenerationMixin, PreTrainedModel
 from transformers.modeling_outputs import Seq2SeqLMOutput
 
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.kernels import FastTopK
-from hf_hiergnn.fast.layers import FastBart
+from hf_hiergnn.fast.model import FastModel
 from hf_hiergnn.fast.speculation import Drafter, SpeculativeDecoding
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput, expand_decoder_side
 
@@ -24,8 +25,8 @@ class Request(GenerationMixin):
 
     def __init__(
         self,
-        model: BartForConditionalGeneration,
-        fast: FastBart,
+        model: PreTrainedModel,
+        fast: FastModel,
         config: GenerationConfig,
         source_ids: Tensor,
         mask: Tensor,
@@ -91,7 +92,9 @@ class Request(GenerationMixin):
         if len(source) > 1 or config.do_sample or not source.is_cpu:
             return decoding.step
         drafter = Drafter(source[0].tolist(), set(self._ends.tolist()))
-        positions = self._model.config.max_position_embeddings
+        positions = getattr(
+            self._model.config, "max_position_embeddings", sys.maxsize
+        )  # T5 has none.
         longest = config.max_new_tokens + 1 if config.max_new_tokens else config.max_length
         return SpeculativeDecoding(decoding, drafter, min(longest or positions, positions)).step
 

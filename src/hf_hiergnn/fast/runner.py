@@ -10,10 +10,10 @@ from torch import Tensor
 from transformers import GenerationConfig, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
-from hf_hiergnn.fast.engine import FastEngine, is_plain, leaves_the_model_alone
+from hf_hiergnn.fast.engine import FastEngine, fast_model, is_plain, leaves_the_model_alone
 from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.kernels import can_multiply_in_place
-from hf_hiergnn.fast.layers import FastBart, encode
+from hf_hiergnn.fast.model import FastModel
 from hf_hiergnn.fast.precision import FastLinears, plain_path
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.models.windows import padded
@@ -44,9 +44,9 @@ class Runner:
         self.model: PreTrainedModel = engine.model
         self.precision = precision
         self._engine, self._is_plain = engine, is_plain(engine.model)
-        self._fast: FastBart | None = None
+        self._fast: FastModel | None = None
 
-    def fast(self, steps: int = 0) -> FastBart | None:
+    def fast(self, steps: int = 0) -> FastModel | None:
         """Return the packed model, or None where the model needs its own code."""
         if self._is_plain and (steps or self._fast is None):
             self._fast = self._engine.fast(self.precision, steps)
@@ -62,7 +62,7 @@ class Runner:
 
     def encode(self, input_ids: Tensor, mask: Tensor, **given: Tensor) -> BaseModelOutput:
         if fast := self.fast():
-            return encode(fast, input_ids, mask, **given)
+            return fast.encode(input_ids, mask, **given)
         with self.own_code():
             return self.model.get_encoder()(input_ids=input_ids, attention_mask=mask, **given)
 
@@ -141,8 +141,8 @@ def _on_the_fast_path(model: PreTrainedModel, given: dict[str, Any]) -> Tensor |
         pads_on_the_right and leaves_the_model_alone(config, arguments)
     ):
         return None
-    fast = FastBart(model, "float32", packs=False)
-    encoded = encode(fast, ids, mask, sentence_ids)
+    fast = fast_model(model, "float32", packs=False)
+    encoded = fast.encode(ids, mask, sentence_ids)
     request = Request(model, fast, config, ids, mask, encoded)
     return request.generate(ids, attention_mask=mask, encoder_outputs=copy.copy(encoded), **given)
 

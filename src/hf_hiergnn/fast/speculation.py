@@ -122,7 +122,7 @@ class SpeculativeDecoding:
 
     def _run(self, prefixes: list[Prefix]) -> None:
         self._history.advance(prefixes)
-        tokens, places = torch.tensor([(each[-1], len(each) - 1) for each in prefixes]).T
-        logits = self._decoding.run(tokens, places, self._history)
+        tokens, positions = torch.tensor([(each[-1], len(each) - 1) for each in prefixes]).T
+        logits = self._decoding.run(tokens, positions, self._history)
         self._logits.update(zip(prefixes, logits, strict=True))
         self._drafter.learn(prefixes, logits)

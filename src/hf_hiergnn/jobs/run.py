@@ -47,7 +47,8 @@ def _rows(documents: list[Row], work: Work) -> list[tuple[ResultRow, str | None]
         result = dict(next(results)) if each.error is None else {"error": each.error}
         # The row's id says as much as a title would, and a kept column may have either name.
         own = {name: value for name, value in result.items() if name not in _NOT_IN_A_ROW}
-        if "summary_text" in own:
+        # A file's reader drops a terminal's codes, but a table's cell is summarized as it is.
+        if "summary_text" in own and without_control_codes(each.text) != each.text:
             own["summary_text"] = without_control_codes(str(own["summary_text"]))
         if "answer" in each.kept:  # A table of questions may have its own.
             own.pop("answer", None)

@@ -9,7 +9,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
-from hf_hiergnn.fast.layers import FastBart, token_states
+from hf_hiergnn.fast.bart import FastHierGNNBart
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.training.data import cached_map, from_bytes, side_by_side, to_bytes
@@ -53,7 +53,7 @@ class BartFamily(GenerativeFamily):
         @torch.no_grad()
         def encode(example: dict[str, Any]) -> dict[str, bytes]:
             ids = torch.tensor([example["input_ids"]], device=device)
-            states = token_states(self._fast, ids, torch.ones_like(ids))
+            states = self._fast.token_states(ids, torch.ones_like(ids))
             return {"token_states": to_bytes(states, torch.float16)}
 
         encoded = cached_map(
@@ -64,8 +64,8 @@ class BartFamily(GenerativeFamily):
         return side_by_side(examples, encoded)
 
     @cached_property
-    def _fast(self) -> FastBart:
-        return FastBart(self.model, self.options.cache_precision)
+    def _fast(self) -> FastHierGNNBart:
+        return FastHierGNNBart(self.model, self.options.cache_precision)
 
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
         batch = super().collate(features)
