@@ -63,10 +63,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
     parser.add_argument("--model", default="attngcn-documents")
+    parser.add_argument("--precision")
     parser.add_argument("--rows", type=int)
     parser.add_argument("--seconds", action="store_true")
     options = parser.parse_args()
-    summarize, rows = load_pipeline(options.model), read_rows(options.file, options.rows)
+    summarize = load_pipeline(options.model, precision=options.precision)
+    rows = read_rows(options.file, options.rows)
     if options.seconds:
         time_questions(summarize, rows)
         return

@@ -1,5 +1,6 @@
 """The pretrained models that answer questions and check sentences. Each reads a pair of texts."""
 
+import copy
 import logging
 import threading
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from huggingface_hub import is_offline_mode, try_to_load_from_cache
 from tokenizers import Encoding
 from torch import Tensor
 
-from hf_hiergnn.fast.precision import plain_path
+from hf_hiergnn.fast.precision import encoder_path
 from hf_hiergnn.models.vocabulary import Vocabulary
 from hf_hiergnn.models.windows import padded, slices_by_length
 
@@ -60,6 +61,14 @@ class CrossEncoder:
             name, revision=revision, dtype="float32", use_safetensors=True
         )
         self.model.to(device)
+        self.precision = "float32"
+
+    def in_precision(self, precision: str | None) -> "CrossEncoder":
+        """Return the same model, to run in int8 if that is asked of a CPU, or else in float32."""
+        twin = copy.copy(self)
+        if precision == "int8" and self.model.device == CPU:
+            twin.precision = precision
+        return twin
 
     @torch.no_grad()
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Output]:
@@ -75,7 +84,7 @@ class CrossEncoder:
             if self.model.config.type_vocab_size > 1:
                 types = [torch.tensor(each.type_ids, device=device) for each in batch]
                 inputs["token_type_ids"] = padded(types, 0)[0]
-            with plain_path("float32", device):
+            with encoder_path(self.precision, self.model.base_model):
                 output = self.model(**inputs)
             logits = output.get("logits")
             if logits is None:

@@ -208,6 +208,23 @@ def test_lower_precisions_stay_near_float32(precision, kind):
     assert (error > 1e-4) == rounds
 
 
+@pytest.mark.filterwarnings("error:int8")
+@pytest.mark.parametrize("build", [tiny.attn_gcn, tiny.documents_gcn])
+def test_an_extractive_model_in_int8_stays_near_float32_as_its_weights_change(build):
+    model, processor = build(graph_threshold=0.0)  # An edge near the threshold could tip.
+    summarize = SummarizationPipeline(model, processor=processor, explain=True)
+
+    def scores(precision):
+        [result] = summarize(TEXTS[0], precision=precision)
+        return torch.tensor([each["score"] for each in result["sentences"]])
+
+    before = scores("int8")
+    for layer in model.backbone.encoder.layer:
+        layer.output.dense.weight.data *= -1
+    found, expected = scores("int8"), scores("float32")
+    assert 0 < (found - expected).norm() < 0.2 * (before - expected).norm()
+
+
 @torch.no_grad()
 def test_int8_withstands_the_outlying_channels_of_a_norm():
     model, _ = tiny.bart(init_std=0.1)

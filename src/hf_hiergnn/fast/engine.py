@@ -22,6 +22,7 @@ from hf_hiergnn.errors import describe
 from hf_hiergnn.fast.bart import FastBart, FastHierGNNBart, FastMBart, FastPegasus
 from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.model import FastModel
+from hf_hiergnn.fast.precision import state_of
 from hf_hiergnn.fast.t5 import FastT5
 
 # Options that reach into the model's own forward pass or cache.
@@ -131,13 +132,9 @@ class FastEngine:
             return self._packed[precision]
 
     def _model_state(self) -> list[Any]:
-        """Fused optimizers and `.data` change values without a new version, so sample those too."""
         tensors = [*self.model.parameters(), *self.model.buffers(recurse=False)]
         # A look at each tensor of a memory-mapped model would page much of it in.
-        sampled = tensors[::16] if self._checkpoint else tensors
-        samples = torch.cat([each.detach().flatten()[:4].float() for each in sampled])
-        versions = [(each.data_ptr(), each.is_inference() or each._version) for each in tensors]
-        return [versions, samples.view(torch.int32).tolist()]
+        return state_of(tensors, sample_every=16 if self._checkpoint else 1)
 
 
 def _is_unmodified(module: nn.Module) -> bool:

@@ -6,6 +6,7 @@ document these operators, so each is tried against `linear` before it is trusted
 operator's `op` skips a check in Python that takes as long as a small product.
 """
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -26,6 +27,11 @@ _SMALLEST_WORTHWHILE = 2**16
 _CHEAP_TO_COPY = 2**17
 _TINY = 1e-30
 _BLOCK = 256
+
+# oneDNN, and torch around it, each keep the compiled kernel of 1,024 shapes by default, at about
+# 0.6 MB a shape. Every new length of text is a new shape. They read these at their first product.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "192")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "192")
 
 
 def _plain(weight: Tensor, bias: Tensor) -> Linear:
@@ -110,13 +116,16 @@ def _largest_magnitudes(rows: Tensor) -> Tensor:
     return torch.maximum(rows.amax(-1, keepdim=True), rows.amin(-1, keepdim=True).neg_())
 
 
-def _row_by_row(multiply: Linear, bias: Tensor) -> Linear:
-    """Scale each input row to within ±1 for `multiply`, so that its batch does not affect it."""
+def _row_by_row(multiply: Callable[[Tensor, Tensor], Tensor], bias: Tensor) -> Linear:
+    """Give each input row a scale of its own, so that its batch does not affect it.
+
+    `multiply` takes the rows and their largest magnitudes, by which it divides them.
+    """
     bias = bias.float().clone()
 
     def linear(rows: Tensor) -> Tensor:
         largest = _largest_magnitudes(rows).clamp_(min=_TINY)
-        product = multiply(rows / largest)
+        product = multiply(rows, largest)
         return torch.addcmul(bias, product, largest, out=product)
 
     return linear
@@ -128,7 +137,9 @@ def _fbgemm_int8(weight: Tensor, bias: Tensor) -> Linear:
     quantized = torch._make_per_channel_quantized_tensor(wholes, scales.double(), zeros, 0)
     packed = torch.ops.quantized.linear_prepack(quantized, None)
     multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default.op
-    return _row_by_row(lambda rows: multiply(rows, 1 / _INPUT_LEVELS, _INPUT_ZERO, packed), bias)
+    return _row_by_row(
+        lambda rows, largest: multiply(rows / largest, 1 / _INPUT_LEVELS, _INPUT_ZERO, packed), bias
+    )
 
 
 def _onednn_int8(weight: Tensor, bias: Tensor) -> Linear:
@@ -139,10 +150,11 @@ def _onednn_int8(weight: Tensor, bias: Tensor) -> Linear:
     unshift = -_INPUT_ZERO * scales * torch.cat([part.sum(1) for part in wholes.split(1024)])
     weight_side = (packed, scales, torch.zeros(len(weight), dtype=torch.long), unshift)
     qlinear = torch.ops.onednn.qlinear_pointwise.default
+    rounding_zero = torch.tensor(_INPUT_ZERO + 0.5)
 
-    def multiply(rows: Tensor) -> Tensor:
+    def multiply(rows: Tensor, largest: Tensor) -> Tensor:
         # By way of int16, since torch is slow to convert floats straight to bytes.
-        unsigned = rows.mul_(_INPUT_LEVELS).add_(_INPUT_ZERO + 0.5).short().byte()
+        unsigned = torch.addcmul(rounding_zero, rows, _INPUT_LEVELS / largest).short().byte()
         return qlinear(unsigned, 1.0, 0, *weight_side, 1.0, 0, rows.dtype, "none", [], "")
 
     return _row_by_row(multiply, bias)

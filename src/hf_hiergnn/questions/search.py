@@ -123,8 +123,11 @@ class Searcher:
             return Found(index.ranking, kind)
         relevance = index.relevance(query)
         is_english = not (is_in_another_script(document.text) or foreign_language(document.text))
-        reranker = self._reranker if is_english else None
-        reader = self._reader if reranker and kind is Kind.FACT else None
+        reranker = reader = None
+        if is_english and self._reranker:
+            reranker = self._reranker.in_precision(precision)
+            if kind is Kind.FACT and self._reader:
+                reader = self._reader.in_precision(precision)
 
         nearest = relevance.own + (kind is Kind.TOPIC) * _AROUND_WEIGHT * relevance.around
         reranked = _reranked(reranker, index, query, _distinct(index, nearest))

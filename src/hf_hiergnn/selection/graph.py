@@ -17,7 +17,7 @@ from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.document.parser import from_sentences
 from hf_hiergnn.document.record import Document, Role
 from hf_hiergnn.errors import describe
-from hf_hiergnn.fast.precision import plain_path, resolve_precision
+from hf_hiergnn.fast.precision import encoder_path, resolve_precision
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor, Tokenized
 from hf_hiergnn.models.vocabulary import Encoded
@@ -61,7 +61,7 @@ class GraphRanker:
         parts = list(map(_by_file, texts))
         files = [file for own in parts for file in own]
         size, scored = len(texts), list[_Scored]()
-        with plain_path(resolve_precision(precision, self.model), self.model.device):
+        with encoder_path(resolve_precision(precision, self.model), self.model.backbone):
             for first in range(0, len(files), size):
                 scored += self._score(files[first : first + size])
         rest = iter(scored)
@@ -75,7 +75,7 @@ class GraphRanker:
         """Return a vector of unit length for each sentence."""
         text = self.processor.tokenize(from_sentences(sentences).document)
         batch = self._batch([self.processor.row(text)])
-        with plain_path(resolve_precision(precision, self.model), self.model.device):
+        with encoder_path(resolve_precision(precision, self.model), self.model.backbone):
             vectors, _ = self.model.encode(batch["input_ids"], batch["sentence_ids"])
         return torch.nn.functional.normalize(vectors[0].float(), dim=-1).cpu().numpy()
 

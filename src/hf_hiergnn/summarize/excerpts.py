@@ -149,7 +149,6 @@ class Excerpts:
 
     def search(self, document: Document, query: str | None, precision: str | None) -> Found:
         """Rank a document's sentences: for the query, if there is one."""
-        precision = None if precision == "int8" else precision
         if query:
             return self._searcher.search(document, query, precision)
         if (ranker := self.ranker()) is None:

@@ -14,7 +14,7 @@ from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.words import any_script_words
 from hf_hiergnn.evaluation.key_facts import fact_numbers
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, extractive_rouge
-from hf_hiergnn.fast.precision import plain_path
+from hf_hiergnn.fast.precision import encoder_path
 from hf_hiergnn.models.attn_gcn.configuration import BACKBONE_TYPES
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
@@ -71,7 +71,7 @@ class AttnGCNFamily(Family):
         inputs = (
             torch.tensor([example[name]], device=device) for name in ("input_ids", "sentence_ids")
         )
-        with plain_path(self.options.cache_precision, device):
+        with encoder_path(self.options.cache_precision, self.model.backbone):
             vectors, edges = self.model.encode(*inputs)
         return {
             "sentence_vectors": to_bytes(vectors, torch.float32),
