@@ -85,14 +85,15 @@ def _is_heading(blocks: list[Block], at: int, text: str, body: Body) -> bool:
         return True
     is_bold = all(run.bold for run in runs) and not body.bold
     if is_bold and (not other_size or NUMBERED.match(text) or text.isupper()):
-        # Between two rows, it names a part of their table.
-        return not (above.kind == below.kind == "table" and above.page == block.page)
+        # Between two rows, or in small type with no prose below, it names a part of a table.
+        is_between_rows = above.kind == below.kind == "table" and above.page == block.page
+        return heads_prose if other_size else not is_between_rows
     # Lesser headings have only a font of their own, and space above them.
     under = below.lines[0].run
     has_own_font = all((run.font, run.italic) != (under.font, under.italic) for run in runs)
     is_apart = block.stands_apart or not _is_long(above)
     is_large_enough = block.size >= _SMALLEST_HEADING * below.size
-    opens_prose = heads_prose and not under.text[0].islower() and text[-1] != ":"
+    opens_prose = _has_a_sentence(below) and not under.text[0].islower() and text[-1] != ":"
     return has_own_font and is_apart and is_large_enough and opens_prose and not ITEM.match(text)
 
 
