@@ -1,8 +1,11 @@
 """One queue before the model, from which requests with the same options leave together."""
 
 import asyncio
+import ctypes
+import sys
 from collections.abc import Callable
 from concurrent.futures import Executor
+from itertools import count
 from typing import Any, NamedTuple
 
 from hf_hiergnn.errors import describe
@@ -11,6 +14,7 @@ from hf_hiergnn.serving.monitoring import Monitor
 from hf_hiergnn.stopping import Stopped, stoppable
 
 _SECONDS_TO_GATHER = 0.02
+_BATCHES_BETWEEN_TRIMS = 10
 Results = list[SummaryResult]  # of one text: one for each sequence that was asked for
 
 
@@ -44,7 +48,7 @@ class Batcher:
         self._summarize, self._thread, self._monitor = summarize, thread, monitor
         self._batch_size, self._queue_size = batch_size, queue_size
         self._jobs: list[_Job] = []
-        self._arrived = asyncio.Event()
+        self._arrived, self._batches = asyncio.Event(), count(1)
         monitor.queued.set_function(lambda: queue_size - self.room)
 
     @property
@@ -93,6 +97,8 @@ class Batcher:
 
     def _work(self, batch: list[_Job]) -> list[Results]:
         texts = [job.text for job in batch]
+        if next(self._batches) % _BATCHES_BETWEEN_TRIMS == 0:
+            _return_free_memory()
         try:
             with stoppable(lambda: all(job.answer.cancelled() for job in batch)):
                 results = self._summarize(texts, on_error="return", **batch[0].options)
@@ -103,3 +109,9 @@ class Batcher:
             status = 400 if isinstance(error, ValueError) else 500
             return [[Refusal(error=describe(error), status=status)] for _ in batch]
         return [each if isinstance(each, list) else [each] for each in results]
+
+
+def _return_free_memory() -> None:
+    """Give the heap's free pages back. glibc keeps them, and varied lengths leave ever more."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
