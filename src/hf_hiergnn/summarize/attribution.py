@@ -101,7 +101,10 @@ def _attention_between_sentences(
 def _returning_attention(model: PreTrainedModel) -> PreTrainedModel:
     twin = twin_of(model)
     if not getattr(model.config, "auto_classes", None):
-        twin.set_attn_implementation("eager")  # A stock model on SDPA returns no weights.
+        # A stock model on SDPA returns no weights. T5's decoder has a config of its own.
+        for part in (twin, twin.get_decoder()):
+            if isinstance(part, PreTrainedModel):
+                part.set_attn_implementation("eager")
     return twin
 
 
