@@ -95,6 +95,9 @@ class SummaryResult(TypedDict, total=False):
     error: str  # with `on_error="return"`, in place of a summary
 
 
+Results = list[SummaryResult]  # of one text: one for each sequence that was asked for
+
+
 class Interval(TypedDict):
     """A mean difference, with its 95% interval."""
 

@@ -92,9 +92,8 @@ class Request(GenerationMixin):
         if len(source) > 1 or config.do_sample or not source.is_cpu:
             return decoding.step
         drafter = Drafter(source[0].tolist(), set(self._ends.tolist()))
-        positions = getattr(
-            self._model.config, "max_position_embeddings", sys.maxsize
-        )  # T5 has none.
+        # T5's positions are relative, so it has no limit.
+        positions = getattr(self._model.config, "max_position_embeddings", sys.maxsize)
         longest = config.max_new_tokens + 1 if config.max_new_tokens else config.max_length
         return SpeculativeDecoding(decoding, drafter, min(longest or positions, positions)).step
 

@@ -15,7 +15,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from hf_hiergnn.serving.batcher import Batcher, QueueFull, Results
+from hf_hiergnn.results import Results
+from hf_hiergnn.serving.batcher import Batcher, QueueFull
 from hf_hiergnn.serving.monitoring import Monitor, Record
 from hf_hiergnn.serving.protocol import Asked, read_request, request_schema
 

@@ -9,13 +9,12 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from hf_hiergnn.errors import describe
-from hf_hiergnn.results import SummaryResult
+from hf_hiergnn.results import Results, SummaryResult
 from hf_hiergnn.serving.monitoring import Monitor
 from hf_hiergnn.stopping import Stopped, stoppable
 
 _SECONDS_TO_GATHER = 0.02
 _BATCHES_BETWEEN_TRIMS = 10
-Results = list[SummaryResult]  # of one text: one for each sequence that was asked for
 
 
 class QueueFull(Exception):

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from hf_hiergnn.document.limits import checked_text
-from hf_hiergnn.results import SummaryResult
+from hf_hiergnn.results import Results
 from hf_hiergnn.summarize.options import DECLARED, Declaration, Options
 
 MOST_TEXTS = 64
@@ -29,7 +29,7 @@ class Asked(NamedTuple):
     options: dict[str, Any]
     is_list: bool
 
-    def shaped(self, results: list[list[SummaryResult]]) -> list[Any]:
+    def shaped(self, results: list[Results]) -> list[Any]:
         """Arrange each text's results as the pipeline does for the same input."""
         if self.is_list and any(own[1:] for own in results):
             return results

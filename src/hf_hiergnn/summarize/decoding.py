@@ -99,13 +99,14 @@ def _decode_parts(parts: list[Part], request: Request) -> list[list[Written]]:
     config.min_length = min(each.least for each in lengths)
     config.max_length = max(each.most for each in lengths)
     usual = Lengths(request.config.min_length, request.config.max_length)
+    ours: list[LogitsProcessor] = []
     if config.eos_token_id is not None and set(lengths) != {usual}:
-        own_lengths = LengthsByDocument(lengths, request.config, request.runner.model.device)
-        processors = [*arguments.get("logits_processor", []), own_lengths]
-        arguments["logits_processor"] = LogitsProcessorList(processors)
+        ours.append(LengthsByDocument(lengths, request.config, request.runner.model.device))
     if is_stoppable():
-        processors = [*arguments.get("logits_processor", []), _StopIfAsked()]
-        arguments["logits_processor"] = LogitsProcessorList(processors)
+        ours.append(_StopIfAsked())
+    if ours:
+        theirs = arguments.get("logits_processor", [])
+        arguments["logits_processor"] = LogitsProcessorList([*theirs, *ours])
     config.return_dict_in_generate = bool(config.output_scores)
     chooses = request.prefers_root and not parts[0].sentences
     if chooses:

@@ -20,7 +20,7 @@ from hf_hiergnn.document.parser import from_sentences
 from hf_hiergnn.errors import describe
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.vocabulary import Preprocessor
-from hf_hiergnn.results import SummaryResult
+from hf_hiergnn.results import Results
 from hf_hiergnn.stopping import stopping_between
 from hf_hiergnn.summarize.abstractive import AbstractiveSummarizer
 from hf_hiergnn.summarize.extractive import ExtractiveSummarizer
@@ -32,7 +32,6 @@ _BATCHES_SORTED_TOGETHER = 8  # of a stream, whose end is not in sight
 _REQUEST: ContextVar[Any] = ContextVar("request")
 _FIRST_PROCESS = os.getpid()
 
-Results = list[SummaryResult]
 Parameters = tuple[dict[str, Any], dict[str, Any], dict[str, Any]]  # of each step
 RequestT = TypeVar("RequestT")
 SourceT = TypeVar("SourceT")
