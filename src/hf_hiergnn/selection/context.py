@@ -1,6 +1,7 @@
 """What a sentence needs beside it, if it is not to mislead out of its place."""
 
 import re
+from typing import NamedTuple
 
 from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.sentences import ends_a_sentence, is_fragment
@@ -35,6 +36,13 @@ _REBUTS = re.compile(
 )
 _MOST_ANTECEDENTS = 2
 _FRAGMENT_WEIGHT, _UNFINISHED_WEIGHT, _DANGLING_WEIGHT, _CONNECTIVE_WEIGHT = 0.02, 0.6, 0.4, 0.7
+
+
+class Faults(NamedTuple):
+    """A model's chances that a sentence does not belong in a summary as it stands."""
+
+    junk: float = 0.0  # a disclaimer, a citation, a table's note, broken speech or no sentence
+    dangling: float = 0.0  # It cannot be understood without an earlier sentence.
 
 
 def refers_back(sentence: str) -> bool:

@@ -1,28 +1,34 @@
 """Ranking sentences with AttnGCN."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from huggingface_hub import is_offline_mode
 from numpy.typing import NDArray
 from torch import Tensor
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, BundledName
+from hf_hiergnn.checkpoints.base.pretrained import is_downloaded
 from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.document.parser import from_sentences
 from hf_hiergnn.document.record import Document, Role
 from hf_hiergnn.errors import describe
-from hf_hiergnn.fast.precision import encoder_path, resolve_precision
+from hf_hiergnn.fast.precision import encoder_path, resolve_precision, state_of
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor, Tokenized
 from hf_hiergnn.models.vocabulary import Encoded
+from hf_hiergnn.selection.context import Faults
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.selection.rates import WordRates
+
+logger = logging.getLogger(__name__)
 
 
 class _Scored(NamedTuple):
@@ -31,6 +37,7 @@ class _Scored(NamedTuple):
     logits: Tensor
     vectors: Tensor  # of unit length
     word_logits: Tensor | None
+    fault_logits: Tensor | None
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,9 @@ class GraphRanker:
         return bool(self.model.config.query_similarity)
 
     @property
-    def version(self) -> list[tuple[int, int]]:
+    def version(self) -> list[object]:
         """What changes whenever the model's weights do."""
-        weights = self.model.parameters()
-        return [(each.data_ptr(), 0 if each.is_inference() else each._version) for each in weights]
+        return state_of(list(self.model.parameters()))
 
     @torch.no_grad()
     def rank(self, texts: list[Tokenized], precision: str | None) -> list[Ranking]:
@@ -77,21 +83,26 @@ class GraphRanker:
         batch = self._batch([self.processor.row(text)])
         with encoder_path(resolve_precision(precision, self.model), self.model.backbone):
             vectors, _ = self.model.encode(batch["input_ids"], batch["sentence_ids"])
-        return torch.nn.functional.normalize(vectors[0].float(), dim=-1).cpu().numpy()
+        return self._meanings(vectors[0]).numpy()
+
+    def _meanings(self, vectors: Tensor) -> Tensor:
+        """Return the part of some sentence vectors that can be compared, at unit length."""
+        meanings = vectors[..., : self.model.config.backbone_config.hidden_size]
+        return torch.nn.functional.normalize(meanings.float(), dim=-1).cpu()
 
     def _score(self, texts: list[Tokenized]) -> Iterator[_Scored]:
         batch = self._batch([self.processor.row(each) for each in texts])
         vectors, edges = self.model.encode(batch["input_ids"], batch["sentence_ids"])
         output = self.model(**batch, sentence_vectors=vectors, edges=edges)
-        unit = torch.nn.functional.normalize(vectors.float(), dim=-1).cpu()
+        unit, words, faults = self._meanings(vectors), output.word_logits, output.fault_logits
         for row, text in enumerate(texts):
             count, tokens = len(text.pieces), sum(len(piece.ids) for piece in text.pieces)
-            words = (
-                None
-                if output.word_logits is None
-                else output.word_logits[row, :tokens].float().cpu()
+            yield _Scored(
+                output.logits[row, :count].float().cpu(),
+                unit[row, :count],
+                None if words is None else words[row, :tokens].float().cpu(),
+                None if faults is None else faults[row, :count].float().cpu(),
             )
-            yield _Scored(output.logits[row, :count].float().cpu(), unit[row, :count], words)
 
     def _ranking(self, text: Tokenized, files: list[_Scored]) -> Ranking:
         document, vectors = text.document, torch.cat([each.vectors for each in files])
@@ -104,6 +115,9 @@ class GraphRanker:
             placed = vectors.new_zeros(len(document.sentences), vectors.shape[1])
             placed[document.body] = vectors
             ranking = replace(ranking, vectors=placed.numpy())
+        if faults := [each.fault_logits for each in files if each.fault_logits is not None]:
+            chances = starmap(Faults, torch.cat(faults).sigmoid().tolist())
+            ranking = replace(ranking, faults=dict(zip(document.body, chances, strict=True)))
         return ranking
 
     def _batch(self, rows: list[dict[str, list]]) -> dict[str, Tensor]:
@@ -127,6 +141,8 @@ class GraphRanker:
 
 def load_ranker(name: str, device: torch.device, otherwise: str) -> GraphRanker | None:
     """Load a graph by name. If that fails, warn of what happens `otherwise`, and return None."""
+    if name in BUNDLES and not (is_offline_mode() or is_downloaded(BUNDLES[name])):
+        logger.warning("Downloading %s to rank sentences.", BUNDLES[name].backbone)
     try:
         loaded = load(BundledName(name) if name in BUNDLES else name)
     except OSError as error:

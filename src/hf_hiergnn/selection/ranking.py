@@ -13,7 +13,7 @@ from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.sentences import ends_a_sentence, is_fragment
 from hf_hiergnn.document.tables import Row
 from hf_hiergnn.document.words import count_words, unicode_words
-from hf_hiergnn.selection.context import independence, wholeness
+from hf_hiergnn.selection.context import Faults, independence, wholeness
 from hf_hiergnn.selection.rates import WordRates
 from hf_hiergnn.selection.sets import REFERENCE_WORDS_A_SENTENCE, Expectation, choose
 
@@ -36,6 +36,7 @@ class Ranking:
     expectation: Expectation | None = None
     rates: WordRates | None = None
     vectors: NDArray[np.float32] | None = None  # of unit length, for each sentence, to find repeats
+    faults: dict[int, Faults] = field(default_factory=dict)  # if the model can tell them
     leading: list[int] = field(default_factory=list)  # the best for a query, best first
     rows: dict[int, Row] = field(default_factory=dict)  # those of them that are a table's
 

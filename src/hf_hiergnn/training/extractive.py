@@ -24,7 +24,7 @@ from hf_hiergnn.training.options import TrainOptions
 
 _ENCODING_FIELDS = (
     "window sentence_context sentence_pooling interval_segments graph_layer graph_pooling "
-    "graph_threshold graph_neighbours"
+    "graph_threshold graph_neighbours form_layer"
 ).split()
 
 
@@ -92,7 +92,7 @@ class AttnGCNFamily(Family):
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]:
         batch = self.preprocessor.collate(features)
         if "edges" in features[0]:
-            width = self.model.config.backbone_config.hidden_size
+            width = self.model.config.vector_width
             vectors = [from_bytes(each["sentence_vectors"], np.float32, width) for each in features]
             edges = [from_bytes(each["edges"], np.int32, 3).long() for each in features]
             batch["sentence_vectors"] = pad_sequence(vectors, batch_first=True)

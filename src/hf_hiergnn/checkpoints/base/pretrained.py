@@ -298,17 +298,22 @@ def _load_resized(
     return model, report
 
 
-def pinned_options(bundle: Bundle, cache_dir: str | None) -> dict[str, Any]:
-    """Return the options that load a bundle's backbone, offline if its commit is cached."""
+def is_downloaded(bundle: Bundle, cache_dir: str | None = None) -> bool:
+    """Tell whether the Hub's cache holds a bundle's backbone, at its commit."""
     needed = ["config.json", "model.safetensors", "tokenizer.json"]
     needed += ["generation_config.json"] * ("bart" in bundle.backbone)
     find = partial(
         try_to_load_from_cache, bundle.backbone, cache_dir=cache_dir, revision=bundle.revision
     )
-    cached = not Path(bundle.backbone).is_dir() and all(
+    return not Path(bundle.backbone).is_dir() and all(
         isinstance(find(filename=each), str) for each in needed
     )
-    return {"revision": bundle.revision} | ({"local_files_only": True} if cached else {})
+
+
+def pinned_options(bundle: Bundle, cache_dir: str | None) -> dict[str, Any]:
+    """Return the options that load a bundle's backbone, offline if its commit is cached."""
+    offline = {"local_files_only": True} if is_downloaded(bundle, cache_dir) else {}
+    return {"revision": bundle.revision} | offline
 
 
 def own_weights(model: PreTrainedModel) -> dict[str, Tensor]:

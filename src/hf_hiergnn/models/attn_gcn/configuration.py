@@ -10,6 +10,7 @@ from transformers.models.auto.modeling_auto import (
 )
 
 from hf_hiergnn.checkpoints.base.pretrained import CheckpointConfig
+from hf_hiergnn.models.attn_gcn.forms import FORM_PARTS
 from hf_hiergnn.models.validation import (
     refuse_unknown_graph_fields,
     require,
@@ -52,6 +53,11 @@ class AttnGCNConfig(CheckpointConfig):
             predicts which words a summary would use. Not in the paper.
         word_rates: With `word_dim`, predict how often a summary has each word, and not whether.
         word_openings: With `word_dim`, also show each node its sentence's first words.
+        form_layer: With `word_dim`, a number above 0 has the head also read that layer of the
+            backbone, counted from 1. A sentence encoder's last layer knows a sentence's subject,
+            and its middle ones know how the sentence is built. Not in the paper.
+        fault_classifier: With `form_layer`, the head has a fitted classifier that tells junk and
+            dangling sentences from those that stand alone. Training leaves it as it is.
         query_similarity: Above 0 says that the backbone was trained to compare sentences, so that
             its vectors can find repeats and serve questions.
         position_dropout: With `word_dim`, the share of training documents shown no positions.
@@ -65,7 +71,7 @@ class AttnGCNConfig(CheckpointConfig):
         "AutoProcessor": "AttnGCNProcessor",
     }
     sub_configs = {"backbone_config": AutoConfig}
-    keys_to_ignore_at_inference = ["word_logits"]
+    keys_to_ignore_at_inference = ["word_logits", "fault_logits"]
 
     backbone_config: Any = None
     window_size: int = 512
@@ -85,6 +91,8 @@ class AttnGCNConfig(CheckpointConfig):
     word_dim: int = 0
     word_rates: bool = False
     word_openings: bool = False
+    form_layer: int = 0
+    fault_classifier: bool = False
     query_similarity: float = 0.0
     position_dropout: float = 0.25
     position_limit: int = 2500
@@ -123,6 +131,16 @@ class AttnGCNConfig(CheckpointConfig):
         positions -= 0 if backbone.model_type in ("bert", "distilbert") else 2
         return min(self.window_size, positions)
 
+    @property
+    def form_width(self) -> int:
+        """The width of a sentence's form, which follows its meaning in `sentence_vectors`."""
+        return FORM_PARTS * self.backbone_config.hidden_size if self.form_layer else 0
+
+    @property
+    def vector_width(self) -> int:
+        """The width of `sentence_vectors`."""
+        return self.backbone_config.hidden_size + self.form_width
+
     def check_graph(self) -> None:
         """Validate the graph's fields.
 
@@ -137,11 +155,11 @@ class AttnGCNConfig(CheckpointConfig):
         require_choice(self, "sentence_pooling", "cls", "mean")
         require_choice(self, "graph_pooling", "cls", "sentence")
         require_choice(self, "graph_edges", True, False)
-        for name in ("graph_layer", "graph_neighbours", "word_dim", "position_limit"):
+        for name in ("graph_layer", "graph_neighbours", "word_dim", "form_layer", "position_limit"):
             require_count(self, name, 0)
         for name in ("window_size", "gcn_dim", "readout_dim"):
             require_count(self, name, 2)
-        for name in ("graph_layout", "word_rates", "word_openings"):
+        for name in ("graph_layout", "word_rates", "word_openings", "form_layer"):
             require(
                 self, name, self.word_dim > 0 or not getattr(self, name), "False with no word_dim"
             )
@@ -150,4 +168,7 @@ class AttnGCNConfig(CheckpointConfig):
             require(self, name, fits, f"{plain} with no graph_layout")
         layers = self.backbone_config.num_hidden_layers
         require(self, "graph_layer", self.graph_layer < layers, f"below {layers}")
+        require(self, "form_layer", self.form_layer <= layers, f"at most {layers}")
+        fits = self.form_layer > 0 or not self.fault_classifier
+        require(self, "fault_classifier", fits, "False with no form_layer")
         require(self, "graph_threshold", self.graph_threshold >= 0, "at least 0")

@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
+from hf_hiergnn.models.attn_gcn.forms import forms_of
 from hf_hiergnn.models.attn_gcn.groups import (
     in_later_head,
     kept_first,
@@ -44,7 +45,7 @@ def encode_sentences(
     """Run the backbone, and read the sentences and their graphs off it.
 
     Returns:
-        The sentences' vectors, [batch, sentences, width]; the edges, [batch, edges, 3], as
+        The sentences' vectors, [batch, sentences, vector_width]; the edges, [batch, edges, 3], as
         `HeadGraphs` takes them; and, if asked for, each layer's token states.
     """
     count, batch = sentence_count(sentence_ids), input_ids.shape[0]
@@ -71,6 +72,8 @@ def encode_sentences(
         )
         pooled = local.where(opens_run(local), -1) if config.sentence_pooling == "cls" else local
         own, real = mean_by_sentence(output.last_hidden_state, pooled)
+        if config.form_layer:
+            own = torch.cat([own, forms_of(output.hidden_states[config.form_layer], local)], -1)
         vectors.append(own.flatten(0, 1))
         slots.append(
             (rows * count + first + positions_in(real)).where(real, batch * count).flatten()
@@ -95,9 +98,8 @@ def encode_sentences(
         return joined, sentence_ids.new_zeros(batch, 0, 3), tuple(hidden_states) or None
     found, documents = torch.cat(edges), torch.arange(batch, device=joined.device)
     by_row = found[:, 1:].where((found[:, 0] == documents[:, None])[..., None], -1)
-    by_row = torch.cat(
-        [by_row, _neighbour_edges(config, joined.detach(), sentence_ids, windows)], 1
-    )
+    meanings = joined[..., : backbone.config.hidden_size].detach()
+    by_row = torch.cat([by_row, _neighbour_edges(config, meanings, sentence_ids, windows)], 1)
     if not torch.compiler.is_exporting():
         by_row = pad_sequence([row[row[:, 0] >= 0] for row in by_row], True, -1)
     return joined, by_row, tuple(hidden_states) or None

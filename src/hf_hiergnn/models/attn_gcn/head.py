@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from hf_hiergnn.graph.gcn import AttentionGCN, HeadGraphs
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
+from hf_hiergnn.models.attn_gcn.forms import FaultClassifier
 from hf_hiergnn.models.attn_gcn.groups import in_later_head, kept_first
 from hf_hiergnn.models.attn_gcn.restatements import RESTATEMENT_RELATIONS, restatements_of
 from hf_hiergnn.models.attn_gcn.structure import RELATIONS, Structure, structure_of
@@ -29,6 +30,7 @@ class AttnGCNHead(nn.Module):
         self.heads += RESTATEMENT_RELATIONS * config.graph_restatements
         self.dropout = nn.Dropout(config.head_dropout)
         self.words = WordReader(config) if config.word_dim else None
+        self.faults = FaultClassifier(config.form_width) if config.fault_classifier else None
         width = readout if config.word_dim else backbone.hidden_size
         self.gcn = AttentionGCN(width, self.heads, [config.gcn_dim, config.gcn_dim // 2], readout)
         self.classifier = nn.Sequential(
@@ -44,7 +46,10 @@ class AttnGCNHead(nn.Module):
         sentence_ids: Tensor,
         layout: Tensor | None,
         title_ids: Tensor | None,
-    ) -> tuple[Tensor, Tensor | None]:
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        """Return the logits of the sentences, of their words and of their faults."""
+        width = self.config.backbone_config.hidden_size
+        vectors, forms = vectors[..., :width], vectors[..., width:]
         order = kept_first(sentence_ids >= 0)
         input_ids, sentence_ids = input_ids.gather(1, order), sentence_ids.gather(1, order)
         structure = recurrence = None
@@ -62,14 +67,15 @@ class AttnGCNHead(nn.Module):
             edges if self.config.graph_edges else edges[:, :0], vectors.shape[1], self.heads
         )
         if self.words is None:
-            return self.classifier(self.gcn(self.dropout(vectors), graphs))[..., 0], None
+            return self.classifier(self.gcn(self.dropout(vectors), graphs))[..., 0], None, None
         nodes, words = self.words.read(
-            embeddings, input_ids, sentence_ids, vectors, structure, recurrence
+            embeddings, input_ids, sentence_ids, vectors, forms, structure, recurrence
         )
         sentences = nodes + self.gcn(nodes, graphs)
         word_logits = self.words.predict(words, sentences, sentence_ids)
         word_logits = word_logits.scatter(1, order[..., None].expand_as(word_logits), word_logits)
-        return self.classifier(sentences)[..., 0], word_logits
+        fault_logits = None if self.faults is None else self.faults(forms)
+        return self.classifier(sentences)[..., 0], word_logits, fault_logits
 
     def _structure(
         self,

@@ -26,6 +26,8 @@ class ExtractiveOutput(ModelOutput):
     logits: Tensor | None = None  # [batch, sentences]; padding has the lowest value
     word_logits: Tensor | None = None  # [batch, tokens, 2], with `word_dim`
     hidden_states: tuple[Tensor, ...] | None = None  # each [batch, tokens, width]
+    # [batch, sentences, 2], with `fault_classifier`: that a sentence is junk, and that it dangles
+    fault_logits: Tensor | None = None
 
 
 class AttnGCNForExtractiveSummarization(CheckpointModel):
@@ -145,7 +147,7 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
             sentence_vectors = sentence_vectors[:, : sentence_count(sentence_ids)]
         count, embeddings = sentence_vectors.shape[1], self.backbone.get_input_embeddings()
         real = sentence_lengths(sentence_ids, count) > 0
-        logits, word_logits = self.head(
+        logits, word_logits, fault_logits = self.head(
             sentence_vectors,
             edges,
             embeddings.__call__,  # Offloading would try to move a module that is an argument.
@@ -182,4 +184,4 @@ class AttnGCNForExtractiveSummarization(CheckpointModel):
                 for own, ids, summary, kept in rows:
                     total = total + word_loss(own[kept], ids[kept], summary, self.config.word_rates)
             loss = per_label(total, labels, num_items_in_batch)
-        return ExtractiveOutput(loss, logits, word_logits, hidden_states)
+        return ExtractiveOutput(loss, logits, word_logits, hidden_states, fault_logits)

@@ -34,13 +34,15 @@ class WordReader(nn.Module):
         self.from_embedding = nn.Linear(embedding_width, width)
         self.from_features = nn.Linear(WORD_FEATURES + TERM_FEATURES * config.graph_layout, width)
         self.mix = nn.Linear(width, width)
+        self.from_form = nn.Linear(config.form_width, width) if config.form_layer else None
         self.to_node = nn.Linear(
             backbone_width
             + width
             + SENTENCE_FEATURES
             + PLACE_FEATURES * config.graph_layout
             + RECURRENCE_FEATURES * config.graph_restatements
-            + width * config.word_openings,
+            + width * config.word_openings
+            + width * bool(config.form_layer),
             config.readout_dim,
         )
         self.from_sentence = nn.Linear(config.readout_dim, width)
@@ -52,6 +54,7 @@ class WordReader(nn.Module):
         input_ids: Tensor,
         sentence_ids: Tensor,
         vectors: Tensor,
+        forms: Tensor,
         structure: Structure | None,
         recurrence: Tensor | None,
     ) -> tuple[Tensor, Tensor]:
@@ -61,7 +64,8 @@ class WordReader(nn.Module):
         if structure is not None:
             features = torch.cat([features, structure.terms], -1)
         count = vectors.shape[1]
-        own = sentence_features(vectors, sentence_lengths(sentence_ids, count), shown)
+        lengths = sentence_lengths(sentence_ids, count)
+        own = sentence_features(vectors, lengths, shown)
         if recurrence is not None and not self.config.graph_edges:
             # The control: a word's repeats and a sentence's centrality are sums over edges too.
             # Of a word's features, only the first of `structure.terms` stays: it is in the title.
@@ -86,6 +90,8 @@ class WordReader(nn.Module):
             extras.append(drop(recurrence))
         if self.config.word_openings:
             extras.append(_opening(nn.functional.gelu(words), sentence_ids, count))
+        if self.from_form is not None:
+            extras.append(nn.functional.gelu(self.from_form(drop(_centred(forms, lengths > 0)))))
         joined = torch.cat([drop(vectors), *(each.to(vectors.dtype) for each in extras)], -1)
         return nn.functional.gelu(self.to_node(joined)), words
 
@@ -102,6 +108,12 @@ class WordReader(nn.Module):
         context = self.from_sentence(sentences).gather(1, slots)
         logits = self.classifier(nn.functional.gelu(words + context))
         return logits.masked_fill(sentence_ids[..., None] < 0, 0)
+
+
+def _centred(forms: Tensor, real: Tensor) -> Tensor:
+    """Take a document's mean from its sentences' forms, so that its genre counts for less."""
+    weights = (real / real.sum(1, keepdim=True))[..., None].to(forms.dtype)
+    return forms - (weights * forms).sum(1, keepdim=True)
 
 
 def _opening(words: Tensor, sentence_ids: Tensor, count: int) -> Tensor:
