@@ -16,6 +16,7 @@ graph_layout: true
 graph_restatements: true
 word_rates: true
 word_openings: true
+form_layer: 3
 query_similarity: 1.0
 position_dropout: 0.1
 position_limit: 10000000

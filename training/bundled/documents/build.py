@@ -2,7 +2,8 @@
 
 A corpus has `article` and `summary`. Its rows come out as readers get such documents, often with
 their own summary, a cover and boilerplate, and with `facts`: the sentences that state each main
-point, the most important first. The text files beside this one are always included.
+point, the most important first. The invented documents beside this file are always included. The
+kind `labelled` takes a document, such as a PDF, whose main points are in labels.tsv.
 """
 
 import json
@@ -15,6 +16,9 @@ from math import log
 from pathlib import Path
 from typing import Any
 
+from labels import labels_in
+
+from hf_hiergnn import read_document
 from hf_hiergnn.document.parser import parse
 from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
 from hf_hiergnn.document.words import content_stems
@@ -22,6 +26,7 @@ from hf_hiergnn.document.words import content_stems
 Row = dict[str, Any]
 HERE = Path(__file__).parent
 BOILERPLATE = (HERE / "boilerplate.txt").read_text(encoding="utf-8").splitlines()
+WRITTEN = sorted(set(HERE.glob("*.txt")) - {HERE / "boilerplate.txt"})
 # What a document of each kind calls its own summary. Other kinds are never shown one.
 SUMMARY_HEADINGS = {
     "paper": ["Abstract", "Abstract", "Summary", None],
@@ -29,9 +34,9 @@ SUMMARY_HEADINGS = {
     "report": ["Summary", "Executive summary", "Highlights", "What we found", None],
     "ruling": ["Syllabus", None],
 }
-KINDS = (*SUMMARY_HEADINGS, "call", "meeting", "news")
-SHARE_WITH_SUMMARY, SHARE_WITH_BOILERPLATE = 0.6, 0.7
-MOST_FACTS, LEAST_MATCH, COPIES_OF_WRITTEN = 5, 0.3, 4
+KINDS = (*SUMMARY_HEADINGS, "call", "meeting", "news", "labelled")
+SHARE_WITH_MINUTES, SHARE_WITH_BOILERPLATE = 0.6, 0.7
+MOST_FACTS, LEAST_MATCH, COPIES_OF_LABELLED = 5, 0.3, 4
 # An abstract's background comes before the sentence that says what was done or found.
 CONTRIBUTION = re.compile(r"\b(we|this (paper|work|study|article))\b", re.IGNORECASE)
 FINDING = re.compile(
@@ -124,37 +129,52 @@ def with_minutes(row: Row, rng: random.Random) -> Row:
     return _row(with_boilerplate("\n".join(lines).split("\n\n"), rng), row["summary"], facts)
 
 
-def from_corpus(kind: str, row: Row, rng: random.Random) -> Row:
-    """Label one row of a corpus, and give it back what its corpus took out."""
+def from_corpus(kind: str, row: Row, rng: random.Random) -> Iterator[Row]:
+    """Label one row of a corpus. If its kind may hold its own summary, yield it with that too."""
     text = row["article"]
     if kind == "meeting":
-        return (
+        has_minutes = rng.random() < SHARE_WITH_MINUTES
+        yield (
             with_minutes(row, rng)
-            if rng.random() < SHARE_WITH_SUMMARY
+            if has_minutes
             else _row(text, row["summary"], meeting_facts(row))
         )
+        return
     document, points = parse(text), main_points(kind, row)[:MOST_FACTS]
     facts = list(best_matches(points, list(map(document.text_of, document.body))))
-    if kind == "news":
-        return _row(text, row["summary"], facts)
     paragraphs = text.split("\n\n")
-    if kind in SUMMARY_HEADINGS and rng.random() < SHARE_WITH_SUMMARY:
+    yield _row(text if kind == "news" else with_boilerplate(paragraphs, rng), row["summary"], facts)
+    if kind in SUMMARY_HEADINGS:
         heading, at = rng.choice(SUMMARY_HEADINGS[kind]), int(text.startswith("# "))
         summary = row["summary"].replace(" Held: ", "\nHeld: ")
         paragraphs[at:at] = [*([f"## {heading}"] if heading else []), *summary.split("\n")]
         facts = [[point, *matches] for point, matches in zip(points, facts, strict=True)]
-    return _row(with_boilerplate(paragraphs, rng), row["summary"], facts)
+        yield _row(with_boilerplate(paragraphs, rng), row["summary"], facts)
 
 
 def with_boilerplate(paragraphs: list[str], rng: random.Random) -> str:
-    """Join paragraphs, often with a cover before them, and notices among and after them."""
+    """Join paragraphs, often with a cover before them, and notices among and after them.
+
+    Some notices are repeated, as real ones are. Otherwise whatever recurs would be a main point.
+    """
     paragraphs = list(paragraphs)
     if rng.random() < SHARE_WITH_BOILERPLATE:
         cover = int(paragraphs[0].startswith("# "))
         for each in rng.sample(BOILERPLATE, rng.randint(1, 9)):
-            anywhere = rng.randrange(len(paragraphs))
-            paragraphs.insert(rng.choice([cover, cover, anywhere, len(paragraphs)]), each)
+            for _ in range(rng.choice([1, 1, 2, 4])):
+                anywhere = rng.randrange(len(paragraphs))
+                paragraphs.insert(rng.choice([cover, anywhere, anywhere, len(paragraphs)]), each)
     return "\n\n".join(paragraphs)
+
+
+def labelled_rows(path: str) -> list[Row]:
+    """Return copies of a real document, with the main points that labels.tsv gives it."""
+    text, facts = read_document(path), dict[str, list[str]]()
+    for sentence, label in labels_in(text):
+        if label.isdigit():
+            facts.setdefault(label, []).append(sentence)
+    ordered = [facts[number] for number in sorted(facts)]
+    return [_row(text, "\n".join(each[0] for each in ordered), ordered)] * COPIES_OF_LABELLED
 
 
 def written_rows(path: Path, rng: random.Random) -> Iterator[Row]:
@@ -176,9 +196,9 @@ def written_rows(path: Path, rng: random.Random) -> Iterator[Row]:
         ]
         asides = list(filter(ends_a_sentence, asides))
         ordered = [facts[number] for number in sorted(facts)]
-        for copy in range(COPIES_OF_WRITTEN):
+        for copy in range(COPIES_OF_LABELLED):
             paragraphs = [MARKED.sub("", line) for line in lines]
-            for aside in rng.sample(asides, len(asides) * copy // COPIES_OF_WRITTEN):
+            for aside in rng.sample(asides, len(asides) * copy // COPIES_OF_LABELLED):
                 at = rng.randrange(len(lines) // 3, len(paragraphs) - 1)
                 paragraphs.insert(at + paragraphs[at - 1].startswith("#"), aside)
             summary = "\n".join(each[0] for each in ordered)
@@ -191,13 +211,16 @@ def _row(text: str, summary: str, facts: list[list[str]]) -> Row:
 
 def build(output: str, *corpora: str) -> None:
     rng, rows = random.Random(0), list[Row]()
-    for path in sorted(set(HERE.glob("*.txt")) - {HERE / "boilerplate.txt"}):
+    for path in WRITTEN:
         rows += written_rows(path, rng)
     for kind, _, name in (each.partition("=") for each in corpora):
         if kind not in KINDS:
             sys.exit(f"{kind} is not a kind of document. Choose from {', '.join(KINDS)}.")
+        if kind == "labelled":
+            rows += labelled_rows(name)
+            continue
         with open(name, encoding="utf-8") as lines:
-            rows += [from_corpus(kind, json.loads(line), rng) for line in lines]
+            rows += [row for line in lines for row in from_corpus(kind, json.loads(line), rng)]
     with open(output, "w", encoding="utf-8") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows if row["facts"])
 
