@@ -78,8 +78,22 @@ def test_without_context_each_vector_is_the_backbones_for_that_sentence_alone():
     vectors, _ = model.encode(**inputs)
     for row, (ids, numbers) in enumerate(zip(inputs.input_ids, inputs.sentence_ids, strict=True)):
         for number in range(numbers.max() + 1):
-            alone = model.backbone(ids[numbers == number][None]).last_hidden_state
-            assert_close(vectors[row, number], alone[0].mean(0), atol=1e-5, rtol=1e-4)
+            alone = model.backbone(ids[numbers == number][None], output_hidden_states=True)
+            last, middle = alone.last_hidden_state[0], alone.hidden_states[1][0]
+            parts = last.mean(0), middle.mean(0), middle[1:4].mean(0), middle[-2]
+            assert_close(vectors[row, number], torch.cat(parts), atol=1e-5, rtol=1e-4)
+
+
+def test_training_and_saving_leave_the_classifier_of_faults_as_it_was_fitted(tmp_path):
+    model, processor = tiny.documents_gcn()
+    batch = tiny.batch_of(processor, stories(2))
+    before = model(**batch)
+    before.loss.backward()
+    torch.optim.AdamW(model.head.parameters(), lr=0.1).step()
+    after = AttnGCN.from_pretrained(tiny.save(tmp_path, model))(**batch)
+    assert not torch.allclose(after.logits, before.logits)
+    assert before.fault_logits.std() > 0
+    assert_close(after.fault_logits, before.fault_logits)
 
 
 def test_restatement_edges_join_equal_sentences_that_are_far_apart():

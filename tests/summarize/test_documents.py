@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, pipeline
 from hf_hiergnn import SummarizationPipeline
 from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.document.words import content_stems
+from hf_hiergnn.selection import graph
 from hf_hiergnn.selection.rates import WordRates
 
 REPORT = report()
@@ -71,6 +72,16 @@ def test_the_bundled_graph_chooses_what_the_decoder_reads(tiny_bundles, write):
     # The first line is the title, which the excerpt of a long text keeps.
     assert set(split_sentences(by_graph.partition("\n")[2])) <= set(split_sentences(REPORT))
     assert by_graph != read_by(write, REPORT)
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_the_download_of_the_graphs_backbone_is_announced(
+    tiny_bundles, monkeypatch, caplog, is_there
+):
+    monkeypatch.setattr(graph, "is_offline_mode", lambda: False)
+    monkeypatch.setattr(graph, "is_downloaded", lambda _: is_there)
+    pipeline("summarization")(REPORT)
+    assert ("to rank sentences" in caplog.text) != is_there
 
 
 @pytest.mark.parametrize("words", [7, 40, 150])

@@ -13,6 +13,7 @@ from hf_hiergnn.document.parser import combine, parse
 from hf_hiergnn.questions.search import Found
 from hf_hiergnn.render.markdown import render_markdown
 from hf_hiergnn.selection.budget import Budget
+from hf_hiergnn.selection.context import Faults
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.summarize.brief import assemble_brief
 from hf_hiergnn.summarize.options import Options
@@ -56,6 +57,20 @@ def test_a_lead_has_at_most_two_sentences_the_most_important_first():
     text = f"Two lorries fell. The pier is closed for a year. {FILLER} {VERDICT}"
     lead = brief(text, "rust", "closed", "lorries")["sections"][0]
     assert lead["summary_text"] == f"{VERDICT} The pier is closed for a year."
+
+
+@pytest.mark.parametrize("fault", Faults._fields)
+def test_a_sentence_with_a_likely_fault_gives_way_however_high_it_scores(fault):
+    ranking = ranked(f"{FILLER} Forecasts involve risks and uncertainties. {VERDICT}", "risks", "rust")
+    *_, notice, verdict = ranking.document.body
+    judged = replace(ranking, faults={notice: Faults(**{fault: 0.9})})
+    assert [Budget(each, 9).spend() for each in (ranking, judged)] == [[notice], [verdict]]
+
+
+def test_a_list_item_is_not_held_to_be_a_whole_sentence():
+    ranking = ranked(f"{FILLER}\n\nThe tenant shall not:\n\n(a) sublet;\n\n(b) store fuel.", "fuel")
+    item = ranking.document.body[-1]
+    assert item in Budget(replace(ranking, faults={item: Faults(1, 1)}), 12).spend()
 
 
 def test_no_part_of_a_text_is_given_words_that_it_has_not_earned():

@@ -126,7 +126,12 @@ def attn_gcn(**fields):
 def documents_gcn(**fields):
     layout = {"graph_layout": True, "word_rates": True, "word_openings": True}
     alone = {"sentence_context": False, "sentence_pooling": "mean", "interval_segments": False}
-    return attn_gcn(word_dim=8, graph_restatements=True, **layout | alone | fields)
+    forms = {"form_layer": 1, "fault_classifier": True}
+    model, processor = attn_gcn(
+        word_dim=8, graph_restatements=True, **layout | alone | forms | fields
+    )
+    model.head.faults.weight.normal_(std=0.02)
+    return model, processor
 
 
 FAMILIES = {

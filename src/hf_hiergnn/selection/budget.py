@@ -108,11 +108,18 @@ class Budget:
 
     def importance(self, index: int) -> float:
         """Return a sentence's score, lowered if it reads badly alone or repeats a chosen one."""
-        return self.ranking.scores[index] * self._fitness(index)
+        return self.ranking.scores[index] * self._fitness(index) * self._soundness(index)
+
+    def _opening(self, index: int) -> int:
+        """Return a sentence's first antecedent, or the sentence itself if it brings none."""
+        lead_ins = self.ranking.document.lead_ins(index)
+        return next(each for each in self._context(index) if each not in lead_ins)
+
+    def _soundness(self, index: int) -> float:
+        return self.ranking.soundness(index, self._opening(index))
 
     def _fitness(self, index: int) -> float:
-        document, context = self.ranking.document, self._context(index)
-        opening = next(each for each in context if each not in document.lead_ins(index))
+        document, opening = self.ranking.document, self._opening(index)
         fitness = wholeness(document, index) * independence(document, opening)
         fitness *= _CONTEXT_WEIGHT if opening != index else 1
         if self._said:
@@ -135,6 +142,5 @@ class Budget:
         )
         density = gain / (sum(rates.lengths[at] for at in lacking) + _WORDS_ADDED_TO_LENGTH)
         # Densities lie far closer together than scores do, so a fault must count for less.
-        return (density + _SCORE_WEIGHT * self.ranking.scores[index]) * self._fitness(
-            index
-        ) ** _FITNESS_POWER
+        weight = self._fitness(index) ** _FITNESS_POWER * self._soundness(index)
+        return (density + _SCORE_WEIGHT * self.ranking.scores[index]) * weight

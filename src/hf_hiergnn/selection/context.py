@@ -44,6 +44,15 @@ class Faults(NamedTuple):
     junk: float = 0.0  # a disclaimer, a citation, a table's note, broken speech or no sentence
     dangling: float = 0.0  # It cannot be understood without an earlier sentence.
 
+    @property
+    def weight(self) -> float:
+        """A weight, up to 1, that falls once a fault is more likely than not.
+
+        Smaller chances are mostly noise, and heeding them lost key facts on validation documents.
+        A sentence that dangles still says something, so it loses less than junk.
+        """
+        return min(1, 2 * (1 - self.junk)) * min(1, 1.5 - self.dangling)
+
 
 def refers_back(sentence: str) -> bool:
     """Guess whether a sentence needs the one before it."""

@@ -63,6 +63,15 @@ class Ranking:
             self.rows[index].text if index in self.rows else self.document.spoken(index)
         )
 
+    def soundness(self, index: int, opening: int) -> float:
+        """Return a weight, up to 1, for the model's doubts of a sentence and of its antecedent."""
+        # A list's item is no sentence without its lead-in, which the model did not see with it.
+        own, first = (
+            Faults() if self.document.lead_ins(at) else self.faults.get(at, Faults())
+            for at in (index, opening)
+        )
+        return Faults(own.junk, first.dangling).weight
+
     def best(self, count: int) -> list[int]:
         """Select `count` sentences: any that lead, and then the rest in the text's order."""
         leading = self.leading[:count]
@@ -84,7 +93,10 @@ class Ranking:
         if self.rates is not None:
             # There is no room for an antecedent, so a sentence that needs one gives way.
             weights = (
-                independence(self.document, at) * wholeness(self.document, at) for at in pool
+                independence(self.document, at)
+                * wholeness(self.document, at)
+                * self.soundness(at, at)
+                for at in pool
             )
             scores = [score * weight for score, weight in zip(scores, weights, strict=True)]
         expected = self._expectation_for(count)

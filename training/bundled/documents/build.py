@@ -26,7 +26,7 @@ from hf_hiergnn.document.words import content_stems
 Row = dict[str, Any]
 HERE = Path(__file__).parent
 BOILERPLATE = (HERE / "boilerplate.txt").read_text(encoding="utf-8").splitlines()
-WRITTEN = sorted(set(HERE.glob("*.txt")) - {HERE / "boilerplate.txt"})
+WRITTEN = sorted(set(HERE.glob("*.txt")) - {HERE / "boilerplate.txt", HERE / "sound.txt"})
 # What a document of each kind calls its own summary. Other kinds are never shown one.
 SUMMARY_HEADINGS = {
     "paper": ["Abstract", "Abstract", "Summary", None],
@@ -36,6 +36,7 @@ SUMMARY_HEADINGS = {
 }
 KINDS = (*SUMMARY_HEADINGS, "call", "meeting", "news", "labelled")
 SHARE_WITH_MINUTES, SHARE_WITH_BOILERPLATE = 0.6, 0.7
+SHARES_PASTED = {"report": 1.0, "paper": 0.4, "proposal": 0.2, "ruling": 0.2}
 MOST_FACTS, LEAST_MATCH, COPIES_OF_LABELLED = 5, 0.3, 4
 # An abstract's background comes before the sentence that says what was done or found.
 CONTRIBUTION = re.compile(r"\b(we|this (paper|work|study|article))\b", re.IGNORECASE)
@@ -144,12 +145,19 @@ def from_corpus(kind: str, row: Row, rng: random.Random) -> Iterator[Row]:
     facts = list(best_matches(points, list(map(document.text_of, document.body))))
     paragraphs = text.split("\n\n")
     yield _row(text if kind == "news" else with_boilerplate(paragraphs, rng), row["summary"], facts)
+    if rng.random() < SHARES_PASTED.get(kind, 0):
+        yield _row(as_pasted(text), row["summary"], facts)
     if kind in SUMMARY_HEADINGS:
         heading, at = rng.choice(SUMMARY_HEADINGS[kind]), int(text.startswith("# "))
         summary = row["summary"].replace(" Held: ", "\nHeld: ")
         paragraphs[at:at] = [*([f"## {heading}"] if heading else []), *summary.split("\n")]
         facts = [[point, *matches] for point, matches in zip(points, facts, strict=True)]
         yield _row(with_boilerplate(paragraphs, rng), row["summary"], facts)
+
+
+def as_pasted(text: str) -> str:
+    """Return a text's prose in one paragraph, with no title and no headings."""
+    return " ".join(line for line in text.splitlines() if ends_a_sentence(line) and line[0] != "#")
 
 
 def with_boilerplate(paragraphs: list[str], rng: random.Random) -> str:

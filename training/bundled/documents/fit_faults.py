@@ -1,7 +1,8 @@
 """Give a checkpoint its classifier of junk and dangling sentences: fit_faults.py CHECKPOINT FILE...
 
 Each file is a document or, in JSON Lines, a corpus with `article`. It learns from their sentences
-that labels.tsv knows, from boilerplate.txt, and from the main points of the invented documents.
+that labels.tsv knows, and from invented ones: boilerplate.txt, sound.txt and the main points of the
+invented documents.
 """
 
 import json
@@ -9,7 +10,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 
 import torch
-from build import BOILERPLATE, MARKED, WRITTEN
+from build import BOILERPLATE, HERE, MARKED, WRITTEN
 from labels import labels_in
 from torch import Tensor, nn
 
@@ -34,6 +35,7 @@ def texts_in(path: str) -> Iterator[str]:
 def examples_in(paths: Iterable[str]) -> dict[str, str]:
     """Return each sentence to learn from, with its key in `TARGETS`."""
     examples = {each: "junk" for line in BOILERPLATE for each in split_sentences(line)}
+    examples |= dict.fromkeys((HERE / "sound.txt").read_text("utf-8").splitlines(), "sound")
     for path in WRITTEN:
         for line in path.read_text("utf-8").splitlines():
             examples |= {split_sentences(rest)[0]: "point" for rest in MARKED.split(line)[2::2]}
