@@ -61,7 +61,9 @@ def test_a_lead_has_at_most_two_sentences_the_most_important_first():
 
 @pytest.mark.parametrize("fault", Faults._fields)
 def test_a_sentence_with_a_likely_fault_gives_way_however_high_it_scores(fault):
-    ranking = ranked(f"{FILLER} Forecasts involve risks and uncertainties. {VERDICT}", "risks", "rust")
+    ranking = ranked(
+        f"{FILLER} Forecasts involve risks and uncertainties. {VERDICT}", "risks", "rust"
+    )
     *_, notice, verdict = ranking.document.body
     judged = replace(ranking, faults={notice: Faults(**{fault: 0.9})})
     assert [Budget(each, 9).spend() for each in (ranking, judged)] == [[notice], [verdict]]

@@ -22,7 +22,7 @@ _WORTH_WHEN_SAID_AGAIN = 0.7
 _ENDS_BONUS, _ENDS_REACH = 1.2, 8  # sentences near the start and the end count for more
 _WORDS_ADDED_TO_LENGTH = 10  # keeps fragments from winning
 # Of sentences' scores, beside the expected ROUGE of their set. Chosen on validation documents.
-_SCORE_WEIGHT, _SCORE_WEIGHT_FOR_NEWS = 0.3, 0.05
+_SCORE_WEIGHT, _SCORE_WEIGHT_FOR_NEWS = 0.1, 0.05
 
 
 @dataclass(frozen=True)

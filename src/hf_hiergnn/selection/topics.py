@@ -51,7 +51,8 @@ def take_main_points(budget: Budget) -> list[int]:
         if budget.importance(following) < least or budget.spent + budget.cost(following) > words:
             break
         lead += budget.take(following)
-    return lead
+    # Within a paragraph, a later sentence builds on the earlier ones.
+    return sorted(lead) if len({document.sentences[at].paragraph for at in lead}) == 1 else lead
 
 
 def topics_of(ranking: Ranking, chosen: list[int], topic_words: float) -> list[Topic]:

@@ -22,7 +22,9 @@ BUNDLES = {
         ("729a24bb3f49ee37", "0f230ab9a3ac107c"),
     ),
     "attngcn-news": Bundle(*_MINILM, ("803035c664fdee15",)),
-    "attngcn-documents": Bundle(*_MINILM, ("7067156519de30a7", "94c25a19ebe20438")),
+    "attngcn-documents": Bundle(
+        *_MINILM, ("7067156519de30a7", "94c25a19ebe20438", "b3cb425a6e15f65d")
+    ),
 }
 _NEWS = "abisee/cnn_dailymail"
 TRAINING_DATA = {

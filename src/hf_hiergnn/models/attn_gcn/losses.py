@@ -7,7 +7,7 @@ from hf_hiergnn.models.attn_gcn.features import pair_codes
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 
 # Beside 1 for a sentence's label. A sentence has about 25 tokens.
-_CHANCE_WEIGHT, _RATE_WEIGHT = 0.06, 0.2
+_CHANCE_WEIGHT, _RATE_WEIGHT = 0.06, 0.6
 _FACT_WEIGHT, _NEXT_FACT_WEIGHT = 100, 0.7
 
 
