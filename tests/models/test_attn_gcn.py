@@ -105,7 +105,9 @@ def test_restatement_edges_join_equal_sentences_that_are_far_apart():
 
 @pytest.mark.parametrize("has_edges", [True, False])
 def test_only_through_the_edges_does_a_restatement_change_a_score(has_edges):
-    model, processor = tiny.documents_gcn(graph_edges=has_edges)
+    # A form is read against the document's mean one, which any sentence moves.
+    formless = {"form_layer": 0, "fault_classifier": False}
+    model, processor = tiny.documents_gcn(graph_edges=has_edges, **formless)
     text = story(3, 9)["article"]
     endings = text.partition(". ")[0] + ".", "The town was calm."
     scores = [

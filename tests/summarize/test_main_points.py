@@ -54,7 +54,7 @@ def test_a_brief_opens_with_its_main_point_wherever_that_stands():
 
 
 def test_a_lead_has_at_most_two_sentences_the_most_important_first():
-    text = f"Two lorries fell. The pier is closed for a year. {FILLER} {VERDICT}"
+    text = f"Two lorries fell. The pier is closed for a year. {FILLER}\n\n{VERDICT}"
     lead = brief(text, "rust", "closed", "lorries")["sections"][0]
     assert lead["summary_text"] == f"{VERDICT} The pier is closed for a year."
 
@@ -86,6 +86,19 @@ def test_each_of_several_files_opens_with_its_own_main_point():
     sections = brief(combine(files), "raised", "cut its", "held", words=40)["sections"]
     assert [each["heading"] for each in sections] == ["0.txt", "1.txt", "2.txt"]
     assert all(map(str.startswith, (each["summary_text"] for each in sections), points))
+
+
+def test_a_files_main_point_does_not_give_way_to_one_like_it_in_another_file():
+    point = "The committee decided today to {} the target range for its policy rate."
+    points = [point.format(verb) for verb in ("keep", "raise")]
+    files = [(f"{n}.txt", f"{story(n, 3)['article']} {each}") for n, each in enumerate(points)]
+    assert texts(brief(combine(files), "to keep", "to raise", words=26)) == points
+
+
+def test_a_lead_from_one_paragraph_keeps_the_texts_order():
+    passage = f"The pier fell on Monday. {VERDICT}"
+    lead = brief(f"{FILLER}\n\n{passage}", "rust", "pier fell")["sections"][0]
+    assert lead["summary_text"] == passage
 
 
 def test_each_file_is_scored_as_it_would_be_alone(folders):

@@ -130,7 +130,8 @@ def documents_gcn(**fields):
     model, processor = attn_gcn(
         word_dim=8, graph_restatements=True, **layout | alone | forms | fields
     )
-    model.head.faults.weight.normal_(std=0.02)
+    if model.config.fault_classifier:
+        model.head.faults.weight.normal_(std=0.02)
     return model, processor
 
 

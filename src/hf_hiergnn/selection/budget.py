@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -69,9 +69,9 @@ class Budget:
         lead_ins = {at for each in self.chosen for at in self.ranking.document.lead_ins(each)}
         self._earlier, self.chosen, self._wordings = set(self.chosen) - lead_ins, [], wordings
 
-    def best(self, among: Iterable[int]) -> int | None:
+    def best(self) -> int | None:
         """Return the most important sentence that fits and is new, without choosing it."""
-        return max(filter(self.fits, among), key=self.importance, default=None)
+        return max(filter(self.fits, self.ranking.candidates), key=self.importance, default=None)
 
     def take(self, index: int) -> list[int]:
         """Choose a sentence, and return it with the sentences that it brings."""

@@ -12,6 +12,7 @@ from hf_hiergnn.selection.ranking import Ranking
 
 # A sentence after the first joins the lead if it scores this share of the first, and fits.
 _SHARE_OF_FIRST, _LEAD_SENTENCES, _LEAD_WORDS = 0.4, 2, 70
+_FILE_SHARE_OF_FIRST = 0.8  # where several files share the words
 # A meeting has several decisions and actions in place of one main point.
 _MEETING_SHARE_OF_FIRST, _MEETING_SHARE_OF_WORDS = 0.25, 0.5
 
@@ -35,10 +36,8 @@ def take_main_points(budget: Budget) -> list[int]:
     if ranking.leading:
         return [each for at in ranking.leading if budget.fits(at) for each in budget.take(at)]
     if len(document.files) > 1:
-        files = groupby(document.body, lambda index: document.sentences[index].file)
-        bests = (budget.best(indices) for _, indices in files)
-        return [each for best in bests if best is not None for each in budget.take(best)]
-    if (first := budget.best(ranking.candidates)) is None:
+        return _take_from_each_file(budget)
+    if (first := budget.best()) is None:
         return []
     if document.is_meeting:
         share, most = _MEETING_SHARE_OF_FIRST, len(ranking.candidates)
@@ -47,12 +46,39 @@ def take_main_points(budget: Budget) -> list[int]:
         share, most, words = _SHARE_OF_FIRST, _LEAD_SENTENCES, _LEAD_WORDS
     least = share * budget.importance(first)
     lead = budget.take(first)
-    while len(lead) < most and (following := budget.best(ranking.candidates)) is not None:
+    while len(lead) < most and (following := budget.best()) is not None:
         if budget.importance(following) < least or budget.spent + budget.cost(following) > words:
             break
         lead += budget.take(following)
     # Within a paragraph, a later sentence builds on the earlier ones.
     return sorted(lead) if len({document.sentences[at].paragraph for at in lead}) == 1 else lead
+
+
+def _take_from_each_file(budget: Budget) -> list[int]:
+    """Choose each file's main point and then, while there is room, a second that comes close.
+
+    Importance is judged before any is chosen. Files of a series state their main points in much
+    the same words, and "raised the rate" must not give way to another file's "held the rate".
+    """
+    document = budget.ranking.document
+    importance = {index: budget.importance(index) for index in document.body}
+    files = [
+        sorted(indices, key=lambda index: -importance[index])
+        for _, indices in groupby(document.body, lambda index: document.sentences[index].file)
+    ]
+    lead = []
+    for ranked in files:
+        if (first := next(filter(budget.fits, ranked), None)) is not None:
+            lead += budget.take(first)
+    shares = {
+        ranked[1]: importance[ranked[1]] / importance[ranked[0]]
+        for ranked in files
+        if len(ranked) > 1 and importance[ranked[0]] > 0
+    }
+    for second in sorted(shares, key=lambda index: -shares[index]):
+        if shares[second] >= _FILE_SHARE_OF_FIRST and budget.fits(second):
+            lead += budget.take(second)
+    return lead
 
 
 def topics_of(ranking: Ranking, chosen: list[int], topic_words: float) -> list[Topic]:
