@@ -12,7 +12,6 @@ from hf_hiergnn.selection.ranking import Ranking
 
 # A sentence after the first joins the lead if it scores this share of the first, and fits.
 _SHARE_OF_FIRST, _LEAD_SENTENCES, _LEAD_WORDS = 0.4, 2, 70
-_FILE_SHARE_OF_FIRST = 0.8  # where several files share the words
 # A meeting has several decisions and actions in place of one main point.
 _MEETING_SHARE_OF_FIRST, _MEETING_SHARE_OF_WORDS = 0.25, 0.5
 
@@ -76,7 +75,7 @@ def _take_from_each_file(budget: Budget) -> list[int]:
         if len(ranked) > 1 and importance[ranked[0]] > 0
     }
     for second in sorted(shares, key=lambda index: -shares[index]):
-        if shares[second] >= _FILE_SHARE_OF_FIRST and budget.fits(second):
+        if shares[second] >= _SHARE_OF_FIRST and budget.fits(second):
             lead += budget.take(second)
     return lead
 
