@@ -8,13 +8,14 @@ from support.stories import report, story
 from support.writing import saying
 from transformers import pipeline
 
-from hf_hiergnn import SummarizationPipeline
+from hf_hiergnn import SummarizationPipeline, load_bundled
 from hf_hiergnn.document.parser import combine, parse
 from hf_hiergnn.questions.search import Found
 from hf_hiergnn.render.markdown import render_markdown
 from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.context import Faults
 from hf_hiergnn.selection.ranking import Ranking
+from hf_hiergnn.summarize import abstractive
 from hf_hiergnn.summarize.brief import assemble_brief
 from hf_hiergnn.summarize.options import Options
 
@@ -154,6 +155,35 @@ def test_the_decoder_reads_a_long_texts_main_point_first(tiny_bundles, monkeypat
     monkeypatch.setattr(excerpts, "search", lambda *_: Found(replace(ranking, rates=rates)))
     read = summarize.preprocess(text, max_length=70).parts[0].excerpt.text
     assert read.startswith(f"The harbour's year\n{VERDICT} ")
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Rust caused the collapse.", "Rust caused the collapse."),
+        ("The harbour's year.", f"{VERDICT} The harbour's year."),
+    ],
+)
+def test_a_long_texts_summary_opens_with_the_main_point_if_the_decoder_drops_it(
+    tiny_bundles, monkeypatch, written, expected
+):
+    model, tokenizer = load_bundled("hiergnn-bart-cnn")
+    model.generation_config.update(max_length=70, no_repeat_ngram_size=0)
+    summarize = SummarizationPipeline(model, tokenizer)
+    text = report(20).replace("## Part H\n\n", f"## Part H\n\n{VERDICT} ")
+    ranking, excerpts = ranked(text, "rust"), summarize._summarizer.excerpts
+    rates = excerpts.search(ranking.document, None, None).ranking.rates
+    monkeypatch.setattr(excerpts, "search", lambda *_: Found(replace(ranking, rates=rates)))
+    assert summarize(text, **saying(written))[0]["summary_text"] == expected
+
+
+def test_a_summary_is_not_trimmed_down_to_a_fragment(monkeypatch):
+    model, tokenizer = tiny.bart()
+    model.generation_config.update(max_length=60)
+    mended = ["Later.", f"The visitor found {'a lantern and a basket and ' * 9}a violin."]
+    monkeypatch.setattr(abstractive, "without_miscopies", lambda *_: mended)
+    [result] = SummarizationPipeline(model, tokenizer)(report(20), **saying("Later. It rained."))
+    assert result["summary_text"] == " ".join(mended)
 
 
 @pytest.mark.parametrize(("word", "is_mended"), [("lantern", False), ("zeppelin", True)])

@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 
 from hf_hiergnn.document.parser import parse
 from hf_hiergnn.document.record import Document
-from hf_hiergnn.document.sentences import attach_full_stops, split_sentences
+from hf_hiergnn.document.sentences import attach_full_stops, is_fragment, split_sentences
 from hf_hiergnn.document.words import count_words
 from hf_hiergnn.fast.engine import FastEngine
 from hf_hiergnn.fast.precision import resolve_precision
@@ -20,6 +20,7 @@ from hf_hiergnn.questions.search import Found
 from hf_hiergnn.questions.wording import Kind
 from hf_hiergnn.results import SummaryResult
 from hf_hiergnn.selection.budget import MOST_OVER, Budget
+from hf_hiergnn.selection.context import with_context
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.selection.topics import passages, take_main_points, topics_of
 from hf_hiergnn.summarize.attribution import explain, match_sources
@@ -206,6 +207,7 @@ def _single_pass(plan: Plan, written: Written, request: Request) -> Summary:
     edited, read = sentences, written.part.excerpt.text
     if _may_edit(request) and not options.truncation and 4 * len(read) < len(plan.document.text):
         edited = without_miscopies(written, plan.document)  # of scattered key sentences
+        edited = _with_main_point(plan.document, written.part.excerpt, edited, most)
     if _may_edit(request) and ranking and ranking.leading:
         edited = _after_best(ranking, edited, most)
     if edited != sentences:
@@ -213,7 +215,10 @@ def _single_pass(plan: Plan, written: Written, request: Request) -> Summary:
         sentences = split_sentences(text)
         most = min(most, max(count_words(written.text), _words_in_one_pass(request)))
     while sentences[1:] and count_words(text) > most:
-        text = text.removesuffix(sentences.pop()).rstrip()
+        shorter = text.removesuffix(sentences[-1]).rstrip()
+        if is_fragment(shorter) and not options.words:
+            break  # A paragraph's number is no summary, and nobody asked for fewer words.
+        text, sentences = shorter, sentences[:-1]
     written.text = text  # An explanation follows the decoder's attention over this.
     summary = Summary(
         plan.document,
@@ -224,6 +229,23 @@ def _single_pass(plan: Plan, written: Written, request: Request) -> Summary:
     if options.explain or options.cite or options.verify:
         match_sources(summary, written.part.excerpt)
     return summary
+
+
+def _with_main_point(
+    document: Document, excerpt: Excerpt, sentences: list[str], most_words: float
+) -> list[str]:
+    """Open with a document's main point and its context, if the decoder left it out and it fits."""
+    if (main := excerpt.main_point) is None:
+        return sentences
+    matcher, read = Matcher(document), excerpt.sentences_in(document)
+    sources = [set(matcher.evidence(each, read)[:1]) for each in sentences]
+    context = with_context(document, main)
+    lead_ins = {at for index in context for at in document.lead_ins(index)}
+    opening = [" ".join(document.quote(at).split()) for at in context if at not in lead_ins]
+    if {main} in sources or sum(map(count_words, opening)) > most_words:
+        return sentences
+    rest = zip(sentences, sources, strict=True)
+    return [*opening, *(each for each, own in rest if own.isdisjoint(context))]
 
 
 def _after_best(ranking: Ranking, sentences: list[str], most_words: float) -> list[str]:

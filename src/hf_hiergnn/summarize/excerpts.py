@@ -4,7 +4,7 @@ import re
 import threading
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -43,6 +43,7 @@ class Excerpt:
     ids: list[int]
     places: list[int | None]  # character offsets in the source; None for special tokens
     is_whole: bool = False
+    main_point: int | None = None  # the sentence that a graph ranked first in the whole document
 
     def sentences_in(self, document: Document) -> set[int]:
         """Return the sentences of which some token was read."""
@@ -193,8 +194,10 @@ class Excerpts:
         tokens, kept, lead = min(tokens, self.reader.limit), list(kept), ranking.leading
         order = sorted(ranking.candidates, key=lambda index: -ranking.scores[index])
         order = list(dict.fromkeys([*lead, *order]))
+        main_point = None
         if ranking.rates is not None:
             budget = Budget(ranking, tokens / TOKENS_A_WORD)
+            main_point = budget.best() if len(document.files) < 2 else None
             lead = take_main_points(budget)
             budget.spend()
             order = budget.chosen or order
@@ -207,4 +210,5 @@ class Excerpts:
                     break
                 chosen.append(index)
         first = len(kept) + len(lead)  # `order` opens with the lead
-        return self.passage(document, chosen[:first] + sorted(chosen[first:]))
+        excerpt = self.passage(document, chosen[:first] + sorted(chosen[first:]))
+        return replace(excerpt, main_point=main_point)
