@@ -1,9 +1,9 @@
 """This package, stock transformers and CTranslate2, in alternation on the same rows.
 
 python benchmarks/speed.py test.jsonl --rows 16
-python benchmarks/speed.py test.jsonl --rows 16 --model google/flan-t5-base
 
-With --before, the `src` folder of an earlier checkout runs in the same alternation.
+It runs bart-large-cnn and then flan-t5-base, unless --model names others. With --before, the `src`
+folder of an earlier checkout runs in the same alternation.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from typing import Any
 
 from measuring import cpu_name, own_process, peak_gigabytes, print_row, read_rows, timed
 
-BACKBONE = "facebook/bart-large-cnn"
+BACKBONE = "facebook/bart-large-cnn"  # for which ours is the default model
 BATCH = 8
 # Each system, and whether it also runs in batches.
 SYSTEMS = {
@@ -144,14 +144,13 @@ def convert(name: str, folder: str) -> None:
     TransformersConverter(name).convert(folder, force=True)
 
 
-def compare(options: argparse.Namespace, systems: list[str], converted: str) -> None:
+def compare(options: argparse.Namespace, model: str, systems: list[str], converted: str) -> None:
     rows, alone = read_rows(options.file, options.rows), options.alone
     processes = {system: own_process() for system in systems}
     for system, process in processes.items():
-        process.submit(load, system, options.model, converted, options.before).result()
-        if system.startswith(
-            ("ours", "passed", "before")
-        ):  # These pack their weights on first use.
+        process.submit(load, system, model, converted, options.before).result()
+        # These pack their weights on first use.
+        if system.startswith(("ours", "passed", "before")):
             process.submit(run, [ARTICLE.read_text()]).result()
     seconds: dict[Run, float] = defaultdict(float)
     summaries: dict[Run, list[str]] = defaultdict(list)
@@ -205,19 +204,20 @@ def main() -> None:
     parser.add_argument("--alone", type=int, default=16, help="the rows that also run singly")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    parser.add_argument("--model", default=BACKBONE, help="for which ours is the default model")
+    parser.add_argument("--model", nargs="+", default=[BACKBONE, "google/flan-t5-base"])
     parser.add_argument("--before")
     options = parser.parse_args()
-    left_out = OF_BART_ALONE * (options.model != BACKBONE) + ("before",) * (not options.before)
-    systems = [each for each in options.systems if not each.startswith(left_out)]
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
-    print(f"{cpu_name()}, {options.threads} threads")
-    with tempfile.TemporaryDirectory() as converted:
-        if any("ctranslate2" in system for system in systems):
-            with own_process() as process:
-                process.submit(convert, options.model, converted).result()
-        compare(options, systems, converted)
-    if options.model == BACKBONE:
+    for model in options.model:
+        left_out = OF_BART_ALONE * (model != BACKBONE) + ("before",) * (not options.before)
+        systems = [each for each in options.systems if not each.startswith(left_out)]
+        print(f"{model} on {cpu_name()}, {options.threads} threads")
+        with tempfile.TemporaryDirectory() as converted:
+            if any("ctranslate2" in system for system in systems):
+                with own_process() as process:
+                    process.submit(convert, model, converted).result()
+            compare(options, model, systems, converted)
+    if BACKBONE in options.model:
         compare_start_up()
 
 
