@@ -22,6 +22,7 @@ def test_each_recipe_trains_for_a_step(hiergnn, folders, data, tmp_path, recipe)
         "pointer": SMALL_POINTER,
         "attn-gcn": f"--model {folders['stock-bert']} --graph-layer 1",
     }[settings["architecture"]]
+    start += " --form-layer 1" * ("form_layer" in settings)
     train_file = data["train"]
     if settings.get("edge_loss_weight"):
         tree = {"sentences": ["It rained.", "We left."], "parents": [None, 0]}
