@@ -181,11 +181,6 @@ def cpu_has_bfloat16() -> bool:
     return native and _works(_packed_bfloat16)
 
 
-def _cpu_has_avx2_alone() -> bool:
-    has_vnni = torch.cpu.get_capabilities().get("avx_vnni")
-    return torch.backends.cpu.get_cpu_capability() == "AVX2" and not has_vnni
-
-
 def accelerator_dtype(precision: str) -> torch.dtype:
     """Return the type in which a GPU runs a precision. It has no int8, and uses bfloat16."""
     return {"float32": torch.float32, "float16": torch.float16}.get(precision, torch.bfloat16)
@@ -198,10 +193,12 @@ def choose_kernel(precision: str, device: torch.device, few_rows: bool) -> Kerne
         return lambda weight, bias: _plain(weight.to(dtype), bias.to(dtype))
     if precision == "bfloat16" and cpu_has_bfloat16():
         return _packed_bfloat16
-    # With AVX2 alone, FBGEMM is the faster on many rows too, and oneDNN's int8 can lose to float32.
-    by_fbgemm = few_rows or _cpu_has_avx2_alone()
-    fastest_first = [_halved_float32, _packed_float32] if by_fbgemm else [uncopied]
+    # With AVX2, FBGEMM is the faster on many rows too, except on the earliest EPYCs.
+    on_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+    fastest_first = [_halved_float32, _packed_float32] if few_rows or on_avx2 else [uncopied]
     if precision == "int8":
+        # Without VNNI, oneDNN's int8 can be slower than float32.
+        by_fbgemm = few_rows or (on_avx2 and not torch.cpu.get_capabilities().get("avx_vnni"))
         fastest_first[:0] = [_fbgemm_int8, _onednn_int8] if by_fbgemm else [_onednn_int8]
     return next(filter(_works, fastest_first), _plain_float32)
 
