@@ -5,9 +5,7 @@ import torch
 from support import tiny
 from support.stories import story
 from torch.testing import assert_close
-from transformers import (
-    GenerationMixin,
-)
+from transformers import GenerationMixin, LogitsProcessorList
 
 from hf_hiergnn import SummarizationPipeline
 from hf_hiergnn.fast import cache, decoding, kernels
@@ -15,6 +13,7 @@ from hf_hiergnn.fast import model as fast_layers
 from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.engine import fast_model
 from hf_hiergnn.fast.generation import Request
+from hf_hiergnn.fast.runner import generate_fast
 from hf_hiergnn.models.bart.attention import GraphSelection
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 
@@ -185,10 +184,36 @@ def test_sampling_draws_the_models_own_tokens(passes):
 
 
 def test_finished_documents_leave_the_batch(monkeypatch):
-    sizes, step = [], Decoding.step
-    monkeypatch.setattr(Decoding, "step", lambda *args: sizes.append(len(args[1])) or step(*args))
+    sizes, run = [], Decoding.run
+    monkeypatch.setattr(
+        Decoding, "run", lambda *args: sizes.append(len(args[0].steps.ancestry)) or run(*args)
+    )
     SummarizationPipeline(*tiny.bart())([TEXTS[0], "The map."], batch_size=2, min_length=0)
     assert (sizes[0], sizes[-1]) == (2, 1)
+
+
+@pytest.mark.parametrize("name", ["steered", "flan-t5"])
+@pytest.mark.parametrize("beams", [1, 3])
+@torch.no_grad()
+def test_a_batchs_last_document_is_decoded_ahead_with_the_models_logits(monkeypatch, name, beams):
+    model, tokenizer = MODELS[name]()
+    lengths, logits, rows, run = [25, 40, 4], [], [], Decoding.run
+    monkeypatch.setattr(Decoding, "run", lambda *args: rows.append(len(args[1])) or run(*args))
+
+    def allowed(document, written):
+        return [model.config.eos_token_id] if len(written) >= lengths[document] else [300, 301]
+
+    def record(_, scores):
+        logits.append(scores[beams : 2 * beams, 300:302].clone())
+        return scores
+
+    inputs = dict(tokenizer(TEXTS[:3], return_tensors="pt", padding=True))
+    inputs |= {"num_beams": beams, "min_length": 0, "max_length": 50, "no_repeat_ngram_size": 0}
+    inputs |= {"prefix_allowed_tokens_fn": allowed, "early_stopping": beams > 1}
+    inputs |= {"logits_processor": LogitsProcessorList([record])}
+    assert_close(generate_fast(model, None, (), inputs), own_code(model, **inputs))
+    assert_close(*torch.stack(logits).chunk(2), atol=1e-3, rtol=0)
+    assert max(rows[26:]) > beams
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "int8"])

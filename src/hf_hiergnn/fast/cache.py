@@ -159,12 +159,22 @@ class BeamCache:
 
 
 class TreeCache:
-    """One document's keys and values, for prefixes of any length in the same pass."""
+    """One document's keys and values, for prefixes of any length in the same pass.
 
-    def __init__(self, empty_entries: list[Tensor]) -> None:
-        self._entries = list(empty_entries)  # shaped as `BeamCache.entries`
-        self._paths: dict[Prefix, list[int]] = {(): []}  # the slots of a prefix's tokens
-        self._lengths: dict[int, int] = {}  # of the prefix whose last token is in a slot
+    It takes over the entries of `so_far`, which holds that document alone, at any step.
+    """
+
+    def __init__(self, so_far: BeamCache) -> None:
+        self._entries = so_far.entries
+        # The slots of each prefix's tokens.
+        self._paths: dict[Prefix, list[int]] = {
+            tuple(beam.tolist()): (ancestry == 0).nonzero()[:, 0].tolist()
+            for beam, ancestry in zip(so_far.sequences[0], so_far.ancestry[0], strict=True)
+        }
+        # The length of the prefix whose last token is in each slot.
+        self._lengths = {
+            slot: length for path in self._paths.values() for length, slot in enumerate(path, 1)
+        }
 
     def advance(self, prefixes: list[Prefix]) -> None:
         """Add `prefixes`, each one token on from a kept prefix or an earlier one of these."""
@@ -173,7 +183,7 @@ class TreeCache:
         end = max(taken.union(slots)) + 1
         if end > self._entries[0].shape[3]:
             room = (0, 0, 0, end + _SLOTS_OF_ROOM - self._entries[0].shape[3])
-            self._entries = [torch.nn.functional.pad(each, room) for each in self._entries]
+            self._entries[:] = [torch.nn.functional.pad(each, room) for each in self._entries]
         self._slots = torch.tensor(slots)
         self.bias = self._entries[0].new_full((1, 1, len(prefixes), end), -torch.inf)
         for row, prefix, slot in zip(self.bias[0, 0], prefixes, slots, strict=True):
@@ -183,7 +193,7 @@ class TreeCache:
 
     def offsets(self) -> Tensor:
         """Return how far each slot's token lies from each new one, [1, prefixes, slots]."""
-        lengths = torch.tensor([self._lengths[slot] for slot in range(self.bias.shape[-1])])
+        lengths = torch.tensor([self._lengths.get(slot, 0) for slot in range(self.bias.shape[-1])])
         return (lengths - lengths[self._slots, None])[None]
 
     def append(self, layer: int, keys: Tensor, values: Tensor) -> KeyValues:

@@ -84,11 +84,11 @@ class Request(GenerationMixin):
         return Seq2SeqLMOutput(logits=logits.flatten(0, 1)[:, None])
 
     def _choose_step(self, decoding: Decoding) -> Callable[[Tensor], Tensor]:
-        """Speculate only for a single document under beam or greedy search.
+        """Speculate only for a single document, or a batch's last, under beam or greedy search.
 
-        In a batch, some guess fails at almost every step, and samples cannot be guessed.
+        Among several, some guess fails at almost every step, and samples cannot be guessed.
         """
-        config, source = self._config, self._source_ids
+        config, source = self._config, self._source_ids[self._running]
         if len(source) > 1 or config.do_sample or not source.is_cpu:
             return decoding.step
         drafter = Drafter(source[0].tolist(), set(self._ends.tolist()))
@@ -106,3 +106,4 @@ class Request(GenerationMixin):
             if still_running.any() and not still_running.all():
                 decoding.keep(still_running)
                 self._running = self._running[still_running]
+                self._step = self._choose_step(decoding)

@@ -94,7 +94,7 @@ class SpeculativeDecoding:
 
     def __init__(self, decoding: Decoding, drafter: Drafter, max_length: int) -> None:
         self._decoding, self._drafter, self._max_length = decoding, drafter, max_length
-        self._history = TreeCache(decoding.steps.entries)
+        self._history = TreeCache(decoding.steps)
         self._logits: dict[Prefix, Tensor] = {}
 
     def step(self, sequences: Tensor) -> Tensor:
