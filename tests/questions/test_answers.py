@@ -8,6 +8,7 @@ from support.stories import write_rows
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from hf_hiergnn import cross_encoders, write_summary
+from hf_hiergnn.questions.reading import doubt_of
 from hf_hiergnn.questions.search import RERANKER
 
 pytestmark = pytest.mark.pretrained
@@ -66,6 +67,15 @@ def test_a_question_that_the_text_does_not_answer_gets_a_warning_and_the_nearest
     assert "does not seem to answer" in result["warning"]
     assert "Harbour Ferries" in result["summary_text"]
     assert ask("How do volcanoes erupt?")["summary_text"] == ""
+
+
+def test_a_word_that_the_text_lacks_counts_against_an_answer_by_its_rarity():
+    vocabulary = cross_encoders.cross_encoder(RERANKER).vocabulary
+    everyday, rare, technical, name = (
+        doubt_of(f"What did it cost in {word}?", [word], vocabulary)
+        for word in ("money", "rent", "ribavirin", "London")
+    )
+    assert 0 == everyday < rare <= technical == name
 
 
 @pytest.mark.parametrize("query", ["May the tenant store fuel?", "What may the tenant store?"])

@@ -6,7 +6,10 @@ from support.stories import report
 from support.writing import saying
 from transformers import pipeline
 
+from hf_hiergnn.document.parser import parse
+from hf_hiergnn.questions.retrieval import Index
 from hf_hiergnn.questions.wording import Kind, kind_of
+from hf_hiergnn.selection.ranking import rank_by_words
 
 pytestmark = [
     pytest.mark.usefixtures("no_question_models"),
@@ -55,6 +58,14 @@ def test_the_best_sentence_leads_at_any_length(folders, options):
     assert result["summary_text"].startswith(FACT)
     assert result["summary_text"].count(FACT) == 1
     assert "warning" not in result
+
+
+def test_the_sentence_before_tells_what_it_stands_for():
+    text = "The ferry was sold. It cost a million. The crane was bought. It cost a billion."
+    index = Index(rank_by_words(parse(text)), None)
+    ferry, crane = (index.relevance(f"What did the {it} cost?").own for it in ("ferry", "crane"))
+    assert ferry[1] > ferry[3]
+    assert crane[3] > crane[1]
 
 
 def test_a_topic_is_written_up_after_its_best_sentence(folders):

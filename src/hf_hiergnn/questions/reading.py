@@ -19,8 +19,8 @@ _FIRST_PERSON = re.compile(r"\b(?:[Ww]e|[Oo]ur|us)\b(?!['’])")
 _LONGEST_ANSWER = 30  # tokens
 # A logistic regression on validation questions that a text does and does not answer. Its bias lets
 # just under one answerable question in six, of those in everyday words, go unanswered.
-_BIAS, _MARGIN_WEIGHT, _RARE_TERM_WEIGHT, _ABSENT_TERM_WEIGHT = 1.4, 0.31, 0.94, 1.11
-_MOST_RARE_TERMS, _TERMS_USUALLY_ABSENT = 2, 2
+_BIAS, _MARGIN_WEIGHT, _RARITY_WEIGHT = 1.15, 0.29, 0.85
+_EVERYDAY_TOKENS = 5000
 
 
 class Answer(NamedTuple):
@@ -60,14 +60,17 @@ def read(reader: CrossEncoder, index: Index, query: str, chosen: list[int]) -> d
 def doubt_of(query: str, absent: list[str], vocabulary: Vocabulary) -> float:
     """Return the log odds against an answer that come from the query's terms which the text lacks.
 
-    An everyday word may be a synonym of the text's own. A name or a rare word, which is one of
-    several tokens, more likely asks about something else, and the reader seldom notices that.
+    An everyday word may be a synonym of the text's own. The rarer a word, the likelier it asks
+    about something else, and the reader seldom notices that. BERT's `vocabulary` lists words from
+    common to rare, so an id serves as a rank. Names, and words that it must split, rank last.
     """
+    names, last = names_among(absent, query), vocabulary.backend.get_vocab_size()
     encoded = vocabulary.backend.encode_batch(absent, add_special_tokens=False)
-    rare = {word for word, tokens in zip(absent, encoded, strict=True) if len(tokens) > 1}
-    rare.update(names_among(absent, query))
-    unusual = max(len(absent) - _TERMS_USUALLY_ABSENT, 0)
-    return _RARE_TERM_WEIGHT * min(len(rare), _MOST_RARE_TERMS) + _ABSENT_TERM_WEIGHT * unusual
+    ranks = [
+        tokens.ids[0] if len(tokens) == 1 and word not in names else last
+        for word, tokens in zip(absent, encoded, strict=True)
+    ]
+    return _RARITY_WEIGHT * sum(math.log(max(rank / _EVERYDAY_TOKENS, 1)) for rank in ranks)
 
 
 def first_answer(

@@ -15,10 +15,11 @@ from hf_hiergnn.selection.ranking import Ranking
 
 Embed = Callable[[list[str]], NDArray[np.float32]]  # to vectors of unit length
 
-_K1, _B = 1.2, 0.75  # BM25's usual values
-# These were chosen on validation questions. A sentence's own words count for little beside its
-# vector, since people seldom ask in the text's words.
-_BM25_WEIGHT, _HEADING_WEIGHT, _REACH_WORDS = 0.25, 0.5, 200
+_K1 = (
+    1.2  # BM25's usual value. Its penalty on length is left out: long sentences hold more answers.
+)
+# These were chosen on validation questions.
+_BM25_WEIGHT, _HEADING_WEIGHT, _PREVIOUS_WEIGHT, _REACH_WORDS = 4, 0.5, 0.3, 200
 
 
 class Relevance(NamedTuple):
@@ -77,24 +78,31 @@ class Index:
     def relevance(self, query: str) -> Relevance:
         """Score every sentence for a query."""
         terms = terms_of(query)
-        counts = np.array([[stems[term] for term in terms] for stems in self._stems], dtype=float)
-        headed = np.array([[term in stems for term in terms] for stems in self._headings])
-        holders = (counts > 0).sum(0)
-        rarity = np.log(1 + (len(counts) - holders + 0.5) / (holders + 0.5))
-        lengths = np.array([stems.total() for stems in self._stems])
-        norm = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
-        counts += _HEADING_WEIGHT * headed
-        bm25 = _standardized(counts * (_K1 + 1) / (counts + norm[:, None]) @ rarity)
+        bm25 = self._bm25(terms)
         lacking = set(terms) - self._all_stems
         typed = {stem: word for word in WORD.findall(query) for stem in content_stems(word)}
         absent = [word for stem, word in typed.items() if stem in lacking]
         known = 1 - len(lacking) / max(len(terms), 1)
+        by_words = _standardized(bm25)
         if self._embed is None or self._vectors is None:
-            return Relevance(bm25, self._around(bm25), None, absent, known)
+            return Relevance(by_words, self._around(by_words), None, absent, known)
         cosines = self._vectors @ self._embed([query])[0]
-        alike = _standardized(cosines)
+        alike = _standardized(cosines + _PREVIOUS_WEIGHT * _previous(cosines, cosines.mean()))
         own = alike + _BM25_WEIGHT * bm25
-        return Relevance(own, self._around(alike + bm25), float(cosines.max()), absent, known)
+        return Relevance(own, self._around(alike + by_words), float(cosines.max()), absent, known)
+
+    def _bm25(self, terms: list[str]) -> NDArray:
+        """Return each sentence's BM25, scaled so that having every term once scores 1.
+
+        Terms that the text lacks count in that scale. So words decide where the asker uses the
+        text's own, and vectors decide where the asker does not.
+        """
+        counts = np.array([[stems[term] for term in terms] for stems in self._stems], dtype=float)
+        headed = np.array([[term in stems for term in terms] for stems in self._headings])
+        holders = (counts > 0).sum(0)
+        rarity = np.log(1 + (len(counts) - holders + 0.5) / (holders + 0.5))
+        counts += _HEADING_WEIGHT * headed + _PREVIOUS_WEIGHT * _previous(counts, 0)
+        return counts * (_K1 + 1) / (counts + _K1) @ (rarity / rarity.sum())
 
     def _around(self, scores: NDArray) -> NDArray:
         """Sum the scores around each sentence, fading with the words between them."""
@@ -106,6 +114,11 @@ class Index:
             forwards[at + 1] += share * forwards[at]
             backwards[-at - 2] += fading[-at - 1] * backwards[-at - 1]
         return _standardized(forwards + backwards - values)
+
+
+def _previous(values: NDArray, first: float) -> NDArray:
+    """Return the values of the sentence before each, which often names what "it" or "they" is."""
+    return np.insert(values[:-1], 0, first, axis=0)
 
 
 def _standardized(values: NDArray) -> NDArray:

@@ -43,7 +43,7 @@ _UNNAMED = 'The text never mentions "{}".'
 _TEXTS_KEPT = 4
 _RERANKED, _READ, _QUOTED = 30, 6, 3
 # These were chosen on validation questions; docs/measurements.md has the rates that they give.
-_RETRIEVAL_WEIGHT, _READER_WEIGHT, _AROUND_WEIGHT = 2, 2, 3
+_AROUND_WEIGHTS = {Kind.FACT: 0.3, Kind.TOPIC: 3}
 _LEAST_SHARE_OF_BEST = 0.25
 _LEAST_RERANKER_SCORE, _LEAST_SIMILARITY, _LEAST_KNOWN_TERMS = -6, 0.35, 0.5
 
@@ -129,20 +129,13 @@ class Searcher:
             if kind is Kind.FACT and self._reader:
                 reader = self._reader.in_precision(precision)
 
-        nearest = relevance.own + (kind is Kind.TOPIC) * _AROUND_WEIGHT * relevance.around
+        nearest = relevance.own + _AROUND_WEIGHTS[kind] * relevance.around
         reranked = _reranked(reranker, index, query, _distinct(index, nearest))
-        scores = {
-            index.sentences[at]: (score or 0) + _RETRIEVAL_WEIGHT * nearest[at]
-            for at, score in reranked.items()
-        }
+        scores = {index.sentences[at]: (score or 0) + nearest[at] for at, score in reranked.items()}
         best, answer = sorted(scores, key=scores.__getitem__, reverse=True), None
         if reader and reranker:
             readings = read(reader, index, query, best[:_READ])
-            scores = {
-                at: scores[at] + _READER_WEIGHT * readings[at].margin
-                for at in best
-                if at in readings
-            }
+            scores = {at: scores[at] + readings[at].margin for at in best if at in readings}
             best = sorted(scores, key=scores.__getitem__, reverse=True) or best
             doubt = doubt_of(query, relevance.absent, reranker.vocabulary)
             answer = first_answer(
@@ -192,7 +185,8 @@ def _is_on_another_subject(relevance: Relevance, reranked: dict[int, float | Non
 
 def _ranking(index: Index, relevance: Relevance, best: list[int]) -> Ranking:
     """Rank the best sentences first, and then the body by the relevance of its passages."""
-    document, values = index.ranking.document, relevance.own + _AROUND_WEIGHT * relevance.around
+    document = index.ranking.document
+    values = relevance.own + _AROUND_WEIGHTS[Kind.TOPIC] * relevance.around
     shares = dict(zip(index.sentences, (values / max(values.max(), 1e-6)).tolist(), strict=True))
     ranking = Ranking.of(document, [max(shares[at], 0) ** 2 for at in document.body])
     relevant = [at for at in ranking.candidates if shares[at] >= _LEAST_SHARE_OF_BEST]
