@@ -150,7 +150,8 @@ def _onednn_int8(weight: Tensor, bias: Tensor) -> Linear:
     unshift = -_INPUT_ZERO * scales * torch.cat([part.sum(1) for part in wholes.split(1024)])
     weight_side = (packed, scales, torch.zeros(len(weight), dtype=torch.long), unshift)
     qlinear = torch.ops.onednn.qlinear_pointwise.default
-    rounding_zero = torch.tensor(_INPUT_ZERO + 0.5)
+    # A whole row of it, since torch vectorizes only where at most one operand is a scalar.
+    rounding_zero = scales.new_full(weight.shape[1:], _INPUT_ZERO + 0.5)
 
     def multiply(rows: Tensor, largest: Tensor) -> Tensor:
         # By way of int16, since torch is slow to convert floats straight to bytes.
