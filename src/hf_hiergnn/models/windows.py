@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 from hf_hiergnn.stopping import is_stoppable, stopping_between
 
 _WINDOWS_AT_ONCE_ON_ACCELERATOR = 32
-_TOKENS_A_WINDOW = 512
+_TOKENS_AT_ONCE_ON_CPU, _TOKENS_AT_ONCE_ON_ACCELERATOR = 768, 16_384
 _LONG_WORK = 24  # batches
 
 
@@ -60,10 +60,10 @@ def batch_slices(count: int, device: torch.device) -> Iterable[slice]:
 
 def slices_by_length(lengths: list[int], device: torch.device) -> Iterable[slice]:
     """Divide short windows, which come longest first, into batches of about equal tokens."""
-    windows = 1 if device.type == "cpu" else _WINDOWS_AT_ONCE_ON_ACCELERATOR
+    tokens = _TOKENS_AT_ONCE_ON_CPU if device.type == "cpu" else _TOKENS_AT_ONCE_ON_ACCELERATOR
     slices, first = [], 0
     while first < len(lengths):
-        size = max(windows * _TOKENS_A_WINDOW // lengths[first], 1)
+        size = max(tokens // lengths[first], 1)
         slices.append(slice(first, first := first + size))
     return _with_progress(slices)
 
