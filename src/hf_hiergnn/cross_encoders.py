@@ -32,6 +32,7 @@ class Checkpoint(NamedTuple):
     auto_class: str
     megabytes: int
     purpose: str
+    in_place_of_int8: str = "int8"
 
 
 class Output(NamedTuple):
@@ -61,13 +62,13 @@ class CrossEncoder:
             name, revision=revision, dtype="float32", use_safetensors=True
         )
         self.model.to(device)
-        self.precision = "float32"
+        self.precision, self._in_place_of_int8 = "float32", checkpoint.in_place_of_int8
 
     def in_precision(self, precision: str | None) -> "CrossEncoder":
-        """Return the same model, to run in int8 if that is asked of a CPU, or else in float32."""
+        """Return the same model, to run as near to int8 as it bears if that is asked of a CPU."""
         twin = copy.copy(self)
         if precision == "int8" and self.model.device == CPU:
-            twin.precision = precision
+            twin.precision = self._in_place_of_int8
         return twin
 
     @torch.no_grad()
@@ -89,7 +90,7 @@ class CrossEncoder:
             logits = output.get("logits")
             if logits is None:
                 logits = torch.stack([output.start_logits, output.end_logits], 1)
-            found.update(zip(order[some], logits.cpu(), strict=True))
+            found.update(zip(order[some], logits.float().cpu(), strict=True))
         return [Output(encoding, found[at]) for at, encoding in enumerate(encodings)]
 
 

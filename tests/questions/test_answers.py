@@ -9,7 +9,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 
 from hf_hiergnn import cross_encoders, write_summary
 from hf_hiergnn.questions.reading import doubt_of
-from hf_hiergnn.questions.search import RERANKER
+from hf_hiergnn.questions.search import READER, RERANKER
 
 pytestmark = pytest.mark.pretrained
 TEXT = """# Harbour Ferries annual report
@@ -122,6 +122,12 @@ def test_a_batch_of_pairs_gets_stock_transformers_scores():
     stock = [model(**tokenizer(*pair, return_tensors="pt")).logits.item() for pair in pairs]
     ours = [each.logits.item() for each in cross_encoders.cross_encoder(RERANKER)(pairs)]
     assert ours == pytest.approx(stock, abs=1e-3)
+
+
+def test_asking_for_int8_leaves_the_readers_logits_close():
+    reader, pairs = cross_encoders.cross_encoder(READER), [("Who is the largest rival?", TEXT)]
+    exact, fast = (reader.in_precision(each)(pairs)[0].logits for each in ("float32", "int8"))
+    assert (exact - fast).abs().mean() < 0.08
 
 
 def test_a_download_is_announced(monkeypatch, caplog):

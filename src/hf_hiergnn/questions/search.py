@@ -32,6 +32,7 @@ READER = Checkpoint(
     "AutoModelForQuestionAnswering",
     500,
     "find a question's answer",
+    in_place_of_int8="bfloat16",  # int8 moves its margins by a whole logit, which loses answers.
 )
 RETRIEVER = "attngcn-documents"
 
