@@ -65,7 +65,7 @@ class CrossEncoder:
         self.precision, self._in_place_of_int8 = "float32", checkpoint.in_place_of_int8
 
     def in_precision(self, precision: str | None) -> "CrossEncoder":
-        """Return the same model, to run as near to int8 as it bears if that is asked of a CPU."""
+        """Return the same model, in its fastest safe precision if int8 is asked of a CPU."""
         twin = copy.copy(self)
         if precision == "int8" and self.model.device == CPU:
             twin.precision = self._in_place_of_int8
