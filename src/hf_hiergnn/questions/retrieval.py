@@ -15,9 +15,8 @@ from hf_hiergnn.selection.ranking import Ranking
 
 Embed = Callable[[list[str]], NDArray[np.float32]]  # to vectors of unit length
 
-_K1 = (
-    1.2  # BM25's usual value. Its penalty on length is left out: long sentences hold more answers.
-)
+# BM25's usual value. Its penalty on length is left out, since long sentences hold more answers.
+_K1 = 1.2
 # These were chosen on validation questions.
 _BM25_WEIGHT, _HEADING_WEIGHT, _PREVIOUS_WEIGHT, _REACH_WORDS = 4, 0.5, 0.3, 200
 
