@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -26,10 +26,13 @@ from hf_hiergnn.selection.sets import choose
 
 ComputeMetrics = Callable[[EvalPrediction], dict[str, float]]
 Tokenize = Callable[[str], list[str]]
+References = str | Sequence[str]  # of one row
 RowScores = dict[str, NDArray[np.float64]]
 
 _LETTER = re.compile(r"[^\W\d_]")
 _ASCII_LETTER = re.compile(r"[A-Za-z]")
+# Pegasus and PreSumm write these between sentences.
+_SENTENCE_MARK = re.compile(r"<[nq]>")
 
 
 def _one_sentence_a_line(text: str) -> str:
@@ -45,21 +48,33 @@ def _warn_of_dropped_letters(texts: Sequence[str]) -> None:
         )
 
 
+def _as_list(references: References) -> list[str]:
+    texts = [references] if isinstance(references, str) else references
+    if texts is None or not len(texts) or not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"Each row needs a reference or a list of them, not {references!r}.")
+    return list(texts)
+
+
 def rouge_by_row(
     predictions: Sequence[str],
-    references: Sequence[str],
+    references: Sequence[References],
     tokenizer: Tokenize | None = None,
     use_stemmer: bool = True,
 ) -> RowScores:
-    """F1 out of 100."""
+    """Return each row's F1s, out of 100. Of several references, each measure takes the best."""
+    predictions = [_SENTENCE_MARK.sub("\n", text) for text in predictions]
+    targets = [[_SENTENCE_MARK.sub("\n", text) for text in _as_list(row)] for row in references]
     if tokenizer is None:
-        _warn_of_dropped_letters([*predictions, *references])
+        _warn_of_dropped_letters([*predictions, *chain.from_iterable(targets)])
     tokenize = tokenizer or partial(rouge_words, stem=use_stemmer)
     scorer = RougeScorer(ROUGE_TYPES[:3], tokenizer=SimpleNamespace(tokenize=tokenize))
     by_sentence = RougeScorer(ROUGE_TYPES[3:], tokenizer=SimpleNamespace(tokenize=tokenize))
     rows = [
-        scorer.score(*pair) | by_sentence.score(*map(_one_sentence_a_line, pair))
-        for pair in zip(references, predictions, strict=True)
+        scorer.score_multi(texts, prediction)
+        | by_sentence.score_multi(
+            list(map(_one_sentence_a_line, texts)), _one_sentence_a_line(prediction)
+        )
+        for texts, prediction in zip(targets, predictions, strict=True)
     ]
     return {name: 100 * np.array([row[name].fmeasure for row in rows]) for name in ROUGE_TYPES}
 
@@ -74,23 +89,42 @@ class Rouge(evaluate.Metric):
 
     Words are stemmed, and `rougeLsum`, which papers call ROUGE-L, compares sentence by sentence.
     `tokenizer` is a function from a text to its words, for languages other than English.
+    A row may have a list of references, and each measure then takes the best.
     """
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"keep_in_memory": True, **kwargs})
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
+        """Add rows for the next `compute`. A bare string is one prediction, or one reference."""
+        if isinstance(predictions, str):
+            predictions, references = [predictions], [references]
+        elif isinstance(references, str):
+            references = [references]
+        if predictions is None or references is None or len(predictions) != len(references):
+            raise ValueError("Give a reference, or a list of them, for each prediction.")
+        rows = list(map(_as_list, references))
+        super().add_batch(predictions=predictions, references=rows, **kwargs)
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **kwargs: Any) -> None:
+        """Add one row for the next `compute`."""
+        self.add_batch(
+            predictions=[kwargs.get("predictions", prediction)],
+            references=[kwargs.get("references", reference)],
+        )
 
     def _info(self) -> evaluate.MetricInfo:
         text = datasets.Value("string")
         return evaluate.MetricInfo(
             description="ROUGE-1, 2, L and Lsum",
             citation="Lin, 2004",
-            features=datasets.Features({"predictions": text, "references": text}),
+            features=datasets.Features({"predictions": text, "references": datasets.List(text)}),
         )
 
     def _compute(
         self,
         predictions: Sequence[str],
-        references: Sequence[str],
+        references: Sequence[References],
         tokenizer: Tokenize | None = None,
         use_stemmer: bool = True,
     ) -> dict[str, float]:
@@ -130,6 +164,7 @@ def rouge_metrics(
     rows: int | None = None,
     sources: Sequence[str] | None = None,
     references: Sequence[str] | None = None,
+    words: Tokenize | None = None,
     **options: Any,
 ) -> ComputeMetrics:
     """Make a `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate`, or for AttnGCN.
@@ -140,8 +175,10 @@ def rouge_metrics(
             to fill its last batch, and those are dropped.
         sources: The texts of the evaluation set, for AttnGCN and the pointer-generator.
         references: Its summaries. By default the labels, which may have been cut.
+        words: What `Rouge.compute` takes as `tokenizer`, for languages other than English.
         options: As for `Rouge.compute`.
     """
+    options["tokenizer"] = words
     if isinstance(tokenizer, AttnGCNProcessor):
         if not sources:
             raise ValueError(
