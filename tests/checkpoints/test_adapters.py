@@ -44,8 +44,8 @@ def logits(model, preprocessor):
 def test_the_logits_agree_at_every_step(hiergnn, folders, data, tmp_path, monkeypatch):
     expected, fit = {}, training._fit
 
-    def watched(trainer, record):
-        fit(trainer, record)
+    def watched(trainer, *args):
+        fit(trainer, *args)
         expected[trainer.args.output_dir] = logits(trainer.model, trainer.processing_class)
 
     monkeypatch.setattr(training, "_fit", watched)

@@ -10,7 +10,6 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, pipeline
 
 from hf_hiergnn import SummarizationPipeline
 from hf_hiergnn.document.sentences import split_sentences
-from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.selection import graph
 from hf_hiergnn.selection.rates import WordRates
 
@@ -183,18 +182,10 @@ def test_options_that_do_not_combine_are_refused(write, options):
         write(REPORT, **options)
 
 
-def test_a_model_may_prefer_the_beam_that_states_its_root(folders):
-    write = pipeline("summarization", folders["bart"], num_beams=4, max_length=20)
+def test_a_stored_setting_to_prefer_the_root_changes_nothing(tmp_path):
+    model, tokenizer = tiny.FAMILIES["bart"]()
+    model.config.task_specific_params = {"summarization": {"prefer_root": True}}
+    folder = str(tiny.save(tmp_path, model, tokenizer))
+    write = pipeline("summarization", folder, num_beams=4, max_length=20)
     texts = [story(seed, 4)["article"] for seed in range(12)]
-    beams = write(texts, num_return_sequences=4, explain=True)
-    write.model.config.task_specific_params = {"summarization": {"prefer_root": True}}
-    chosen = [each["summary_text"] for each in write(texts, batch_size=4)]
-    firsts = [each[0]["summary_text"] for each in beams]
-    for summary, own in zip(chosen, beams, strict=True):
-        root = set(content_stems(max(own[0]["sentences"], key=lambda each: each["score"])["text"]))
-        stated = {
-            each["summary_text"]: len(root & set(content_stems(each["summary_text"])))
-            for each in own
-        }
-        assert summary == max(stated, key=stated.get)
-    assert chosen != firsts
+    assert write(texts) == [beams[0] for beams in write(texts, num_return_sequences=4)]

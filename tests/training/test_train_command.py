@@ -203,21 +203,14 @@ def test_the_edge_loss_teaches_the_tree(train, tmp_path):
     assert "each one's parent" in train.err
 
 
-@pytest.mark.parametrize("cuts", [False, True])
-def test_a_long_text_is_trained_on_as_it_will_be_served(
-    train, folders, tmp_path, monkeypatch, cuts
-):
+def test_full_stops_can_be_attached_to_the_references(train, tmp_path, monkeypatch):
     seen, collate = [], BartFamily.collate
     monkeypatch.setattr(
         BartFamily, "collate", lambda self, rows: seen.extend(rows) or collate(self, rows)
     )
     rows = write_rows(tmp_path / "long.jsonl", [{"text": report(), "summary": "A year ."}])
-    train("bart", "a", "--train-file", rows, "--truncation", cuts, "--attach-full-stops")
-    summarize = pipeline("summarization", folders["bart"])
-    served = summarize.preprocess(report()).parts[0].excerpt.ids
-    head = summarize.tokenizer(report(), truncation=True, max_length=tiny.POSITIONS).input_ids
-    assert seen[0]["input_ids"] == (head if cuts else served)
-    assert seen[0]["labels"] == summarize.tokenizer("A year.").input_ids
+    train("bart", "a", "--train-file", rows, "--attach-full-stops")
+    assert seen[0]["labels"] == tiny.bart_tokenizer()("A year.").input_ids
 
 
 def test_a_command_line_of_run_summarization_trains_a_stock_t5(hiergnn, data, tmp_path, caplog):

@@ -6,9 +6,10 @@ import random
 import pytest
 import torch
 from support import tiny
-from support.stories import stories, write_rows
+from support.stories import stories, story, write_rows
 from transformers import BertModel, BertTokenizer, GenerationConfig, pipeline
 
+from hf_hiergnn import HierGNNBartForConditionalGeneration
 from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.models.sentence_finder import SentenceFinder
 
@@ -42,6 +43,15 @@ def test_an_extractive_model_learns_to_pick_a_russian_sentence(hiergnn, tmp_path
     new = list(map(russian, range(100, 112)))
     results = pipeline("summarization", str(tmp_path / "run"))(new, num_sentences=1)
     assert [each["summary_text"] for each in results] == [each["summary"] for each in new]
+
+
+def test_validation_scores_a_written_summary_in_russian(hiergnn, folders, tmp_path, monkeypatch):
+    write_rows(table := tmp_path / "a.jsonl", [row := russian(0)])
+    written = tiny.bart_tokenizer()(row["summary"], return_tensors="pt").input_ids
+    monkeypatch.setattr(HierGNNBartForConditionalGeneration, "generate", lambda *_, **__: written)
+    options = "--validation-file", table, "--predict-with-generate", "--output-dir", tmp_path
+    hiergnn("train", "--model", folders["bart"], *options)
+    assert json.loads((tmp_path / "eval_results.json").read_text())["eval_rouge1"] == 100
 
 
 def test_training_stops_if_no_row_has_a_positive_label(hiergnn, folders, tmp_path):
@@ -103,14 +113,14 @@ def test_the_pipelines_settings_are_saved_for_generate(hiergnn, tmp_path, beams)
     model = tiny.stock_bart()  # As bart-base has them:
     model.generation_config = GenerationConfig.from_model_config(model.config)
     model.generation_config.update(num_beams=4, early_stopping=True, _from_model_config=False)
-    model.config.task_specific_params = {"summarization": {"min_length": 25, "max_length": 30}}
+    model.config.task_specific_params = {"summarization": {"min_length": 25, "max_length": 40}}
     tiny.save(tmp_path / "base", model, tokenizer := tiny.bart_tokenizer())
-    write_rows(table := tmp_path / "a.jsonl", stories(2))
+    write_rows(table := tmp_path / "a.jsonl", [{"text": "A map.", "summary": "The map " * 13}])
     hiergnn(
         *("train", "--model", tmp_path / "base", "--output-dir", tmp_path / "run"),
         *("--train-file", table, "--max-steps", 1, *beams),
     )
-    summarize, text = pipeline("summarization", str(tmp_path / "run")), stories(1)[0]["article"]
+    summarize, text = pipeline("summarization", str(tmp_path / "run")), story(0, 7)["article"]
     [ids] = summarize.model.generate(**tokenizer(text, return_tensors="pt"))
     assert len(ids) >= 25
     options = {"whole_sentences": False, "return_tensors": True, "min_length": 25}

@@ -10,14 +10,16 @@ from huggingface_hub import HfApi, get_token
 from transformers import BartConfig, BartForConditionalGeneration, PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_NAME
 
+from hf_hiergnn.checkpoints.base.adapters import find_adapter
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, is_bundled
 from hf_hiergnn.checkpoints.base.pretrained import CheckpointConfig, write_stub
 from hf_hiergnn.checkpoints.card import write_card
 from hf_hiergnn.checkpoints.endpoint import write_endpoint_files
 from hf_hiergnn.checkpoints.identity import model_fingerprint
-from hf_hiergnn.checkpoints.loading import load
+from hf_hiergnn.checkpoints.loading import base_of, load
 from hf_hiergnn.checkpoints.onnx import check_exportable, write_onnx
 from hf_hiergnn.checkpoints.record import RunRecord, read_record
+from hf_hiergnn.checkpoints.soundness import refuse_diverged
 from hf_hiergnn.errors import describe, import_extra
 from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
 
@@ -47,6 +49,7 @@ def export(
     fingerprint = model_fingerprint(model)
     if getattr(model, "peft_config", None):  # on a stock model
         model = _merged(model, checkpoint)
+    refuse_diverged(model, checkpoint, thorough=True)
     if scores is not None and scores.get("settings", {}).get("model_fingerprint") != fingerprint:
         raise ValueError(f"{scores_file} does not hold the scores of this model.")
     record: RunRecord = (
@@ -109,11 +112,13 @@ def _how_to_install(wheel: str, repo_id: str | None) -> str:
 
 
 def _merged(model: PreTrainedModel, checkpoint: str) -> PreTrainedModel:
-    peft = import_extra("peft", "lora")
-    base = type(model).from_pretrained(
-        peft.PeftConfig.from_pretrained(checkpoint).base_model_name_or_path
-    )
-    return peft.PeftModel.from_pretrained(base, checkpoint).merge_and_unload()
+    """Return a stock model with its adapter merged in, and the settings that it was loaded with."""
+    adapter = find_adapter(checkpoint)
+    assert adapter is not None
+    peft, base = import_extra("peft", "lora"), base_of(checkpoint, adapter)
+    merged = peft.PeftModel.from_pretrained(base, checkpoint).merge_and_unload()
+    merged.config = model.config
+    return merged
 
 
 def refuse_public_repo(repo_id: str, token: str | None = None) -> None:

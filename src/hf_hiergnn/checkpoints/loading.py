@@ -16,7 +16,7 @@ from transformers import (
 )
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
-from hf_hiergnn.checkpoints.base.adapters import Adapter, find_adapter
+from hf_hiergnn.checkpoints.base.adapters import Adapter, attach, find_adapter
 from hf_hiergnn.checkpoints.base.catalog import (
     BUNDLES,
     BundledName,
@@ -30,6 +30,13 @@ from hf_hiergnn.checkpoints.base.pretrained import (
     hub_options,
     load_tokenizer,
 )
+from hf_hiergnn.checkpoints.base.settings import (
+    apply_recorded_reading,
+    load_base_settings,
+    recorded_options,
+    set_summarization_settings,
+)
+from hf_hiergnn.checkpoints.soundness import refuse_diverged
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
@@ -63,17 +70,38 @@ def load(name: str, **kwargs: Any) -> Loaded:
     kwargs.pop("code_revision", None)
     options = hub_options(kwargs)
     adapter = None if is_bundled(name) else find_adapter(name, **options)
-    kind, checkpoint, preprocessor = _model_class(name, adapter, kwargs), None, None
-    if adapter is not None and issubclass(kind, CheckpointModel):
-        base, _ = kind.without_adapter(name, adapter, **kwargs)
-        adapted = import_extra("peft", "lora").PeftModel.from_pretrained(base, name, **options)
+    checkpoint, preprocessor = None, None
+    if adapter is None:
+        model = _model_class(name, None, kwargs).from_pretrained(name, **kwargs)
+        checkpoint = _checkpoint_file(name, kwargs)
+    elif isinstance(model := base_of(name, adapter, **kwargs), CheckpointModel):
+        adapted = import_extra("peft", "lora").PeftModel.from_pretrained(model, name, **options)
         model = adapted.merge_and_unload().requires_grad_(True)
     else:
-        model = kind.from_pretrained(name, **kwargs)
-        checkpoint = _checkpoint_file(name, kwargs)
+        attach(model, name, options)
+    refuse_diverged(model, name)
+    if not is_bundled(name) and model.can_generate():
+        apply_recorded_reading(model.config, recorded_options(name))
     with suppress(OSError, ValueError):  # The user may yet pass a tokenizer.
         preprocessor = load_tokenizer(name, **kwargs)
     return Loaded(model, preprocessor, checkpoint)
+
+
+def base_of(name: str, adapter: Adapter, **kwargs: Any) -> PreTrainedModel:
+    """Load the model under the adapter at `name`, with the settings that it had in training."""
+    kind = _model_class(name, adapter, kwargs)
+    if issubclass(kind, CheckpointModel):
+        return kind.without_adapter(name, adapter, **kwargs)[0]
+    # `pipeline` passes the config of the base's latest revision.
+    options = {
+        key: value for key, value in kwargs.items() if key not in ("config", "adapter_kwargs")
+    }
+    model = kind.from_pretrained(adapter.base, **adapter.base_options(options))
+    if adapter.base_settings is not None:
+        load_base_settings(model, adapter.base_settings)
+    elif (prefix := recorded_options(name).get("source_prefix")) is not None:
+        set_summarization_settings(model.config, prefix=prefix)  # Earlier releases kept only this.
+    return model
 
 
 class SummarizerLoader:

@@ -11,6 +11,7 @@ from hf_hiergnn.jobs.processes import is_first_process, launched
 from hf_hiergnn.training.recipes import read_recipe
 
 _DONE_NAME = "trained_with.json"
+_SECRETS = ("token", "hub_token")  # which stay out of that file
 
 
 def _parser() -> Parser:
@@ -94,7 +95,11 @@ def main(argv: list[str]) -> int:
 
 
 def _train_once(recipe: Path, folder: Path, options: list[str]) -> None:
-    done, command = folder / _DONE_NAME, json.dumps([read_recipe(recipe), options], default=str)
+    secrets = Parser(add_help=False)
+    secrets.add_argument("--token", "--hub-token")
+    stored = {name: value for name, value in read_recipe(recipe).items() if name not in _SECRETS}
+    command = json.dumps([stored, secrets.parse_known_args(options)[1]], default=str)
+    done = folder / _DONE_NAME
     due = not done.exists() or done.read_text(encoding="utf-8") != command
     if state := launched():
         state.wait_for_everyone()  # All have looked before one writes.

@@ -1,15 +1,18 @@
 """Token ids with their places in the text."""
 
 import hashlib
+import re
 import warnings
 from typing import NamedTuple, TypeAlias
 
+import torch
 from tokenizers import Tokenizer
-from transformers import PreTrainedTokenizerBase, ProcessorMixin
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, ProcessorMixin
 
 from hf_hiergnn.document.record import Span
 
 Preprocessor: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
+_PEGASUS_LINE_BREAK = "<n>"
 
 
 class Encoded(NamedTuple):
@@ -72,11 +75,31 @@ def cut(values: list, limit: int | None) -> list:
     return values if limit is None or len(values) <= limit else values[: limit - 1] + values[-1:]
 
 
+def without_sentence_marks(summary: str, source: str) -> str:
+    """Put a space for the mark that Pegasus writes between sentences, unless it is the text's."""
+    if _PEGASUS_LINE_BREAK in source:
+        return summary
+    return re.sub(rf"\s*(?:{_PEGASUS_LINE_BREAK}\s*)+", " ", summary)
+
+
+def global_attention(model: PreTrainedModel, input_ids: torch.Tensor) -> dict[str, torch.Tensor]:
+    """Return the input that an LED needs to summarize: global attention on the first token."""
+    if model.config.model_type != "led":
+        return {}
+    mask = torch.zeros_like(input_ids)
+    mask[:, 0] = 1
+    return {"global_attention_mask": mask}
+
+
+def describe_cut(text: str, characters_read: int, limit: int) -> str:
+    """Say that a text was truncated, and how much of it was not read."""
+    words, unread = len(text.split()), len(text[characters_read:].split())
+    return (
+        f"The text was cut at {limit:,} tokens: {unread:,} of its {words:,} words "
+        f"({unread / words:.0%}) went unread."
+    )
+
+
 def warn_of_cut(text: str, characters_read: int, limit: int) -> None:
     """Warn that a text was truncated, and say how much of it was read."""
-    words, unread = len(text.split()), len(text[characters_read:].split())
-    warnings.warn(
-        f"The text was cut at {limit:,} tokens: {unread:,} of its {words:,} words "
-        f"({unread / words:.0%}) went unread.",
-        stacklevel=2,
-    )
+    warnings.warn(describe_cut(text, characters_read, limit), stacklevel=2)

@@ -15,7 +15,7 @@ from hf_hiergnn.document.words import count_words
 from hf_hiergnn.fast.engine import FastEngine
 from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.fast.runner import Runner
-from hf_hiergnn.models.vocabulary import Preprocessor
+from hf_hiergnn.models.vocabulary import Preprocessor, without_sentence_marks
 from hf_hiergnn.questions.search import Found
 from hf_hiergnn.questions.wording import Kind
 from hf_hiergnn.results import SummaryResult
@@ -25,6 +25,7 @@ from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.selection.topics import passages, take_main_points, topics_of
 from hf_hiergnn.summarize.attribution import explain, match_sources
 from hf_hiergnn.summarize.brief import assemble_brief, quotation
+from hf_hiergnn.summarize.characters import character_warnings, with_lost_characters
 from hf_hiergnn.summarize.decoding import Part, Request, Written, decode
 from hf_hiergnn.summarize.excerpts import TOKENS_A_WORD, Excerpt, Excerpts, Reader
 from hf_hiergnn.summarize.extractive import extract
@@ -179,6 +180,11 @@ def _result(plan: Plan, written: list[Written], request: Request) -> SummaryResu
     if options.explain:
         explain(summary, written[0] if written else None, request)
     summary.warnings += language_warnings(plan.document.text, request.reader.vocabulary)
+    excerpts = [part.excerpt for part in plan.parts]
+    if not options.truncation:  # A cut that nobody asked for is said with the result.
+        summary.warnings += [excerpt.cut_note for excerpt in excerpts if excerpt.cut_note]
+    read = " ".join(excerpt.text_read for excerpt in excerpts)
+    summary.warnings += character_warnings(read, request.reader.vocabulary)
 
     result = summary.result(options, device)
     if plan.parts and (plan.parts[1:] or not plan.parts[0].excerpt.is_whole):
@@ -263,7 +269,9 @@ def _detokenize(written: Written, request: Request) -> None:
     to_text = partial(request.reader.vocabulary.decode, source=excerpt.text)
     if options.stop_sequence:
         written.ids = up_to_stop(written.ids, options.stop_sequence, to_text)
-    text = to_text(written.ids).strip()
+    text = without_sentence_marks(to_text(written.ids), excerpt.text).strip()
+    if not request.is_verbatim:
+        text = with_lost_characters(text, excerpt.text_read, request.reader.vocabulary)
     read = excerpt.text.removeprefix(request.reader.prefix).strip()
     if options.whole_sentences and len(written.ids) >= lengths.most:
         finished = without_unfinished_sentence(text, read)

@@ -1,22 +1,21 @@
 """Running `generate` over the parts of a batch of documents."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
 from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
 from transformers.utils import ModelOutput
 
-from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.fast.runner import Encoding, Runner
-from hf_hiergnn.graph.reasoning import importance
+from hf_hiergnn.models.vocabulary import global_attention
 from hf_hiergnn.stopping import is_stoppable, stop_if_asked
 from hf_hiergnn.summarize.excerpts import Excerpt, Reader
-from hf_hiergnn.summarize.generation_options import task_settings, usual_max_length
+from hf_hiergnn.summarize.generation_options import usual_max_length
 from hf_hiergnn.summarize.lengths import Lengths, LengthsByDocument
 from hf_hiergnn.summarize.options import Options
 
@@ -44,15 +43,6 @@ class Request:
     def is_verbatim(self) -> bool:
         """Whether the caller wants just what `generate` gives, even if it outgrows the text."""
         return self.maximum_asked and not self.options.whole_sentences
-
-    @property
-    def prefers_root(self) -> bool:
-        """Whether to return, of the finished beams, the one that best states the tree's root."""
-        model, config = self.runner.model, self.config
-        has_choice = config.num_beams > config.num_return_sequences == 1 and not config.do_sample
-        has_tree = getattr(model.config, "has_tree", False)
-        wanted = has_tree and task_settings(model).get("prefer_root")
-        return bool(wanted and has_choice and not (self.is_verbatim or self.options.query))
 
 
 class Part(NamedTuple):
@@ -108,12 +98,9 @@ def _decode_parts(parts: list[Part], request: Request) -> list[list[Written]]:
         theirs = arguments.get("logits_processor", [])
         arguments["logits_processor"] = LogitsProcessorList([*theirs, *ours])
     config.return_dict_in_generate = bool(config.output_scores)
-    chooses = request.prefers_root and not parts[0].sentences
-    if chooses:
-        config.num_return_sequences = config.num_beams
-    keeps_encoding = chooses or (request.options.explain and not parts[0].sentences)
+    keeps_encoding = request.options.explain and not parts[0].sentences
     documents = [part.excerpt.ids for part in parts]
-    output, encoding = request.runner.generate(documents, config, arguments, keeps_encoding)
+    output, encoding = _generate(request.runner, documents, config, arguments, keeps_encoding)
 
     ends = torch.tensor(-1 if config.eos_token_id is None else config.eos_token_id).flatten()
     sequences = getattr(output, "sequences", output).tolist()
@@ -125,21 +112,25 @@ def _decode_parts(parts: list[Part], request: Request) -> list[list[Written]]:
         written[at].append(
             Written(parts[at], ids, scores[row][: len(ids) - 1] if scores else None, own_encoding)
         )
-    return [[_stating_the_root(beams, request)] for beams in written] if chooses else written
+    return written
 
 
-def _stating_the_root(beams: list[Written], request: Request) -> Written:
-    """Choose the beam with most of the content words of the tree's root. The best wins a tie."""
-    encoding, excerpt = beams[0].encoding, beams[0].part.excerpt
-    assert encoding is not None
-    root = importance(encoding.output.trees)[0].argmax()
-    in_root = (encoding.output.sentence_ids[0] == root).tolist()
-
-    def stems(tokens: Iterable[int]) -> set[str]:
-        return set(content_stems(request.reader.vocabulary.decode(list(tokens), excerpt.text)))
-
-    wanted = stems(compress(excerpt.ids, in_root))
-    return max(beams, key=lambda beam: len(wanted & stems(beam.ids)))
+def _generate(
+    runner: Runner,
+    documents: list[list[int]],
+    config: GenerationConfig,
+    arguments: dict[str, Any],
+    keeps_encoding: bool,
+) -> tuple[Any, Encoding | None]:
+    """Run `generate`, with any input that the model's encoder needs besides the tokens."""
+    input_ids, mask = runner.batch(documents)
+    inputs = global_attention(runner.model, input_ids)
+    if not (inputs and keeps_encoding):
+        return runner.generate(documents, config, inputs | arguments, keeps_encoding)
+    encoded = runner.encode(input_ids, mask, **inputs)
+    inputs["encoder_outputs"] = copy.copy(encoded)  # `generate` repeats it in place.
+    output, _ = runner.generate(documents, config, inputs | arguments)
+    return output, Encoding(input_ids, mask, encoded)
 
 
 def _token_scores(output: ModelOutput, request: Request) -> list[list[float]]:

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,9 +11,10 @@ from itertools import accumulate
 
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
+from hf_hiergnn.checkpoints.base.settings import HEAD, WINDOW
 from hf_hiergnn.document.record import Document, Span
 from hf_hiergnn.document.sentences import ends_a_sentence
-from hf_hiergnn.models.vocabulary import Preprocessor, cut, vocabulary_of, warn_of_cut
+from hf_hiergnn.models.vocabulary import Preprocessor, cut, describe_cut, vocabulary_of
 from hf_hiergnn.questions.search import Found, Searcher
 from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.graph import GraphRanker, load_ranker
@@ -30,6 +32,7 @@ _LIMIT_FIELDS = (
 # A decoder favours the start of what it reads, so the longer the text, the fewer tokens it gets.
 _LEAST_SHARE_BY_RULE, _LEAST_SHARE_BY_GRAPH, _TOKENS_FOR_EACH_WRITTEN = 0.4, 0.2, 1.5
 TOKENS_A_WORD = 1.3
+_SHORTEST_SENTENCE = 4  # tokens
 _SINGLE_SPACED = re.compile(r"\S+(?: \S+)*")
 _LOADING = threading.Lock()
 
@@ -44,6 +47,14 @@ class Excerpt:
     places: list[int | None]  # character offsets in the source; None for special tokens
     is_whole: bool = False
     main_point: int | None = None  # the sentence that a graph ranked first in the whole document
+    cut_note: str | None = None  # how much went unread, if only the text's head is here
+
+    @property
+    def text_read(self) -> str:
+        """What was tokenized, or the part of the source that a head covers."""
+        if self.cut_note is None:
+            return self.text
+        return self.source[: 1 + max(filter(None, self.places), default=0)]
 
     def sentences_in(self, document: Document) -> set[int]:
         """Return the sentences of which some token was read."""
@@ -94,18 +105,20 @@ class Reader:
             source, text, ids, [place(*span) for span in offsets], spans == [(0, len(source))]
         )
 
+    def head(self, whole: Excerpt) -> Excerpt:
+        """Cut a tokenized text at the model's limit, and note how much is lost."""
+        if len(whole.ids) <= self.limit:
+            return whole
+        places = cut(whole.places, self.limit)
+        note = describe_cut(whole.source, 1 + max(filter(None, places), default=0), self.limit)
+        return Excerpt(whole.source, whole.text, cut(whole.ids, self.limit), places, cut_note=note)
+
     def truncated(self, whole: Excerpt) -> Excerpt:
         """Cut a tokenized text at the model's limit, with a warning if anything is lost."""
-        places = cut(whole.places, self.limit)
-        if len(places) < len(whole.places):
-            warn_of_cut(whole.source, 1 + max(filter(None, places), default=0), self.limit)
-        return Excerpt(
-            whole.source,
-            whole.text,
-            cut(whole.ids, self.limit),
-            places,
-            whole.is_whole and places == whole.places,
-        )
+        head = self.head(whole)
+        if head.cut_note:
+            warnings.warn(head.cut_note, stacklevel=1)
+        return head
 
 
 def _limit(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerBase) -> int:
@@ -129,11 +142,12 @@ class Excerpts:
         self.reader, self._model = reader, model
         self._ranker_name = task_settings(model).get("ranker")
         self._ranker: GraphRanker | None = None
+        self.long_texts: str | None = task_settings(model).get("long_texts")
 
     @property
     def fingerprint(self) -> list[object]:
         """What an excerpt depends on besides the text and the tokenizer, for a cache's key."""
-        return [self._ranker_name, usual_max_length(self._model)]
+        return [self._ranker_name, self.long_texts or usual_max_length(self._model)]
 
     def ranker(self) -> GraphRanker | None:
         """Load the graph on first use. Return None if the model names none."""
@@ -168,10 +182,13 @@ class Excerpts:
     def of(
         self, document: Document, summary_tokens: int | None = None, precision: str | None = None
     ) -> Excerpt:
-        """Return the whole text if it fits, or else its title and as much of its body as helps."""
+        """Return the whole text if it fits, or else what the model was trained to read of it.
+
+        Where that is not recorded, return its title and as much of its body as helps.
+        """
         whole, limit = self.reader.whole(document.text), self.reader.limit
-        if len(whole.ids) <= limit:
-            return whole
+        if len(whole.ids) <= limit or self.long_texts == HEAD:
+            return self.reader.head(whole)
         title = [] if document.title is None else [document.title]
         tokens = len(whole.ids)
         if len(title + document.body) < len(document.sentences):
@@ -181,9 +198,35 @@ class Excerpts:
                 return body
         ranking = self.search(document, None, precision).ranking
         assert ranking is not None
+        if self.long_texts == WINDOW:
+            return self._full_window(ranking, title)
         least = _LEAST_SHARE_BY_RULE if ranking.rates is None else _LEAST_SHARE_BY_GRAPH
         written = _TOKENS_FOR_EACH_WRITTEN * (summary_tokens or usual_max_length(self._model))
         return self.key(ranking, max(limit * max(limit / tokens, least), written), title)
+
+    def _full_window(self, ranking: Ranking, title: list[int]) -> Excerpt:
+        """Return the title and the best sentences that fill the model's window, in text order."""
+        document, encode = ranking.document, self.reader.vocabulary.encode
+        order = sorted(ranking.candidates, key=lambda index: -ranking.scores[index])
+        if ranking.rates is not None:
+            budget = Budget(ranking, self.reader.limit / TOKENS_A_WORD)
+            take_main_points(budget)
+            budget.spend()
+            order = budget.chosen + order
+        room = self.reader.limit - len(encode(self.reader.prefix).ids)
+        special_tokens = len(encode("").ids)
+        chosen: dict[str, int] = {}  # by their text, so that a repeat is read once
+        for index in dict.fromkeys([*title, *order, *document.body]):
+            text = document.spoken(index)
+            # Without its full stop, a sentence is followed by a line break.
+            tokens = len(encode(f" {text}").ids) - special_tokens + (not ends_a_sentence(text))
+            # The best sentence is read even if it must be cut.
+            if text not in chosen and (tokens <= room or len(chosen) <= len(title)):
+                chosen[text] = index
+                room -= tokens
+            if room < _SHORTEST_SENTENCE and len(chosen) > len(title):
+                break
+        return self.passage(document, sorted(chosen.values()))
 
     def key(self, ranking: Ranking, tokens: float, kept: Iterable[int] = ()) -> Excerpt:
         """Return the sentences in `kept`, and the best others that fit in `tokens`, in order.

@@ -1,11 +1,13 @@
 """One request's generation settings: the caller's, then the model's, then the task's."""
 
 import copy
-import math
+import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from transformers import GenerationConfig, PreTrainedModel
+
+from hf_hiergnn.checkpoints.base.settings import summarization_settings, without_trainers_defaults
 
 _DEFAULT_MAX_LENGTH = 257  # 256 new tokens, as in the pipeline of transformers 4
 
@@ -21,7 +23,7 @@ class Settings(NamedTuple):
 
 def task_settings(model: PreTrainedModel) -> dict[str, Any]:
     """Return the config's settings for summarization, where T5 keeps its prefix."""
-    return (getattr(model.config, "task_specific_params", None) or {}).get("summarization", {})
+    return summarization_settings(model.config)
 
 
 def generation_settings(model: PreTrainedModel, given: Mapping[str, Any]) -> Settings:
@@ -35,7 +37,7 @@ def generation_settings(model: PreTrainedModel, given: Mapping[str, Any]) -> Set
     _count_start_token(config)
     minimum_asked, maximum_asked = config.min_length is not None, config.max_length is not None
 
-    own = copy.deepcopy(model.generation_config)
+    own = without_trainers_defaults(model.generation_config)
     _count_start_token(own)
     fallback = {"min_length": 0, "max_length": _DEFAULT_MAX_LENGTH, "num_beams": 1}
     fallback |= {"num_return_sequences": 1} | task_settings(model)
@@ -52,6 +54,12 @@ def usual_max_length(model: PreTrainedModel) -> int:
     return generation_settings(model, {}).config.max_length
 
 
+def most_positions(model: PreTrainedModel) -> int:
+    """Return how many tokens the decoder has positions for."""
+    limits = ("max_decoder_position_embeddings", "max_position_embeddings")
+    return next(filter(None, (getattr(model.config, name, None) for name in limits)), sys.maxsize)
+
+
 def _count_start_token(config: GenerationConfig) -> None:
     for new, total in (("min_new_tokens", "min_length"), ("max_new_tokens", "max_length")):
         if getattr(config, new) is not None:
@@ -63,8 +71,7 @@ def _reconcile(
     config: GenerationConfig, model: PreTrainedModel, minimum_asked: bool, maximum_asked: bool
 ) -> None:
     """Move a default length that conflicts with a given one, and check both."""
-    limits = ("max_decoder_position_embeddings", "max_position_embeddings")
-    positions = next(filter(None, (getattr(model.config, name, None) for name in limits)), math.inf)
+    positions = most_positions(model)
     if not maximum_asked:
         if config.min_length >= config.max_length:
             config.max_length = config.min_length * 3 // 2
@@ -72,7 +79,8 @@ def _reconcile(
     elif not minimum_asked and config.min_length >= config.max_length:
         config.min_length = config.max_length // 2
     if not 2 <= config.max_length <= positions:
-        raise ValueError(f"max_length must be from 2 to {positions}, not {config.max_length}.")
+        allowed = "at least 2" if positions == sys.maxsize else f"from 2 to {positions}"
+        raise ValueError(f"max_length must be {allowed}, not {config.max_length}.")
     if not 0 <= config.min_length <= config.max_length:
         raise ValueError(
             f"min_length must be from 0 to max_length, {config.max_length}, "

@@ -1,12 +1,16 @@
 """What `hiergnn train` needs to know of a model family."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, ClassVar
 
 import datasets
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel, Seq2SeqTrainingArguments
 
+from hf_hiergnn.checkpoints.base.adapters import find_adapter
 from hf_hiergnn.checkpoints.base.catalog import is_bundled
 from hf_hiergnn.checkpoints.base.pretrained import load_tokenizer
 from hf_hiergnn.checkpoints.identity import weights_fingerprint
@@ -15,6 +19,7 @@ from hf_hiergnn.evaluation.rouge import ComputeMetrics
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.training.losses.step import Loss
 from hf_hiergnn.training.options import TrainOptions
+from hf_hiergnn.training.resuming import BASE_WEIGHTS, VOCABULARY
 
 
 class Family(ABC):
@@ -31,8 +36,10 @@ class Family(ABC):
         arguments: Seq2SeqTrainingArguments,
         overrides: dict[str, Any],
         rows: datasets.Dataset,
+        checkpoint: Path | None = None,
     ) -> None:
-        self.options, self.arguments = options, arguments
+        self.options, self.arguments, self._checkpoint = options, arguments, checkpoint
+        self.base_fingerprints: dict[str, str] = {}  # for the run's record
         self.model, self.preprocessor = self.build(overrides, rows)
         if options.freeze_backbone:
             _freeze_backbone(self.model)
@@ -52,20 +59,38 @@ class Family(ABC):
         hub = {"revision": revision, "token": self.options.token}
         hub = {name: value for name, value in hub.items() if value}
         # Small updates vanish in half precision, so a checkpoint saved in it trains in float32.
-        model = self.model_class.from_pretrained(name, dtype="float32", **hub, **overrides)
+        if is_bundled(name) and self._checkpoint is not None:
+            # A later release may bundle another graph under this name.
+            saved = str(self._checkpoint)
+            model, _ = self.model_class.without_adapter(saved, find_adapter(saved), dtype="float32")
+            return model, preprocessor_for(model, load_tokenizer(saved))
+        model, report = self.model_class.from_pretrained(
+            name, dtype="float32", output_loading_info=True, **hub, **overrides
+        )
         if getattr(model, "peft_config", None):
             raise ValueError(
                 f"{name} is an adapter. Merge it with `hiergnn export`, and train that."
             )
-        return model, preprocessor_for(
-            model, load_tokenizer(self.options.tokenizer_name or name, **hub)
-        )
+        tokenizer = load_tokenizer(self.options.tokenizer_name or name, **hub)
+        # Weights that the base lacks are random, and differ between versions.
+        named = dict(model.named_parameters())
+        loaded = [named[key] for key in sorted(named.keys() - set(report["missing_keys"]))]
+        entries = json.dumps(tokenizer.get_vocab(), sort_keys=True)
+        self.base_fingerprints = {
+            BASE_WEIGHTS: weights_fingerprint(loaded),
+            VOCABULARY: hashlib.sha256(entries.encode()).hexdigest()[:16],
+        }
+        return model, preprocessor_for(model, tokenizer)
 
     @abstractmethod
     def prepare(self, rows: datasets.Dataset, for_training: bool) -> datasets.Dataset: ...
 
     @abstractmethod
     def collate(self, features: list[dict[str, Any]]) -> dict[str, Any]: ...
+
+    def summary_lengths(self) -> list[int]:
+        """List the lengths in tokens of the summaries that the model learns to write."""
+        return []
 
     def losses(self) -> list[Loss]:
         return []

@@ -1,5 +1,6 @@
 """Training data for any model that writes its summaries."""
 
+import logging
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -9,12 +10,14 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DataCollatorForSeq2Seq
 
+from hf_hiergnn.checkpoints.base.settings import HEAD, WINDOW, set_summarization_settings
 from hf_hiergnn.document.oracle import greedy_oracle
 from hf_hiergnn.document.parser import parse
 from hf_hiergnn.document.sentences import attach_full_stops
+from hf_hiergnn.document.words import any_script_words
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, rouge_metrics
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
-from hf_hiergnn.models.vocabulary import Vocabulary, cut, vocabulary_of
+from hf_hiergnn.models.vocabulary import Vocabulary, cut, global_attention, vocabulary_of
 from hf_hiergnn.summarize.excerpts import Excerpts, Reader, sentence_numbers
 from hf_hiergnn.summarize.generation_options import task_settings
 from hf_hiergnn.training.data import Row, cached_map
@@ -24,10 +27,15 @@ from hf_hiergnn.training.losses.root import RootLoss
 from hf_hiergnn.training.losses.step import Loss
 
 _WINDOWS_OF_A_TREE = 4
+_COUNTS = ["text_tokens", "tokens_read", "summary_tokens"]
+
+logger = logging.getLogger(__name__)
 
 
 class GenerativeFamily(Family):
     """What the encoder-decoder families share in training."""
+
+    _summary_lengths: list[int] | None = None
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -48,27 +56,59 @@ class GenerativeFamily(Family):
             raise ValueError("The root and edge losses need a model with a tree.")
         if for_graph and options.edge_loss_weight and not any(rows["parents"]):
             raise ValueError("--edge-loss-weight needs rows with `sentences` and `parents`.")
+        excerpts, served_on = self._excerpts, self._excerpts.long_texts
+        if for_training or options.truncation:
+            excerpts.long_texts = HEAD if options.truncation else WINDOW
         self._tokens = [rows._fingerprint, self.vocabulary.fingerprint, options.max_source_length]
         self._tokens += [
-            options.truncation or self._excerpts.fingerprint,
-            self._excerpts.reader.prefix,
+            excerpts.long_texts == HEAD or excerpts.fingerprint,
+            excerpts.reader.prefix,
         ]
         settings = [*self._tokens, options.max_target_length, options.attach_full_stops]
         if for_graph:
             settings += [options.oracle, options.oracle_sentences, int(flags.sum())]
         example = partial(self._example, for_graph)
-        return cached_map(rows, example, settings, "Tokenizing", options.preprocessing_num_workers)
+        workers = options.preprocessing_num_workers
+        examples = cached_map(rows, example, settings, "Tokenizing texts", workers)
+        if for_training:
+            counts = examples.select_columns(_COUNTS).to_dict()
+            self._summary_lengths = [count for count in counts["summary_tokens"] if count]
+            if (
+                self._log_reading(counts["text_tokens"], counts["tokens_read"])
+                or options.truncation
+            ):
+                set_summarization_settings(self.model.config, long_texts=excerpts.long_texts)
+            else:  # It learns nothing of long texts, so it reads them as it did before.
+                excerpts.long_texts = served_on
+        return examples.remove_columns(_COUNTS)
+
+    def summary_lengths(self) -> list[int]:
+        return self._summary_lengths or []
+
+    def _log_reading(self, text_tokens: list[int], tokens_read: list[int]) -> bool:
+        """Log how much of the training texts the model reads. Return whether any is too long."""
+        limit = self._excerpts.reader.limit
+        pairs = zip(text_tokens, tokens_read, strict=True)
+        long = [(whole, read) for whole, read in pairs if whole > max(read, limit)]
+        if long:
+            whole, read = map(sum, zip(*long, strict=True))
+            part = "head" if self._excerpts.long_texts == HEAD else "key sentences"
+            logger.warning(
+                f"{len(long):,} of {len(text_tokens):,} training texts are over {limit:,} tokens. "
+                f"The model reads the {part} of each: {read // len(long):,} tokens on average, "
+                f"{read / whole:.0%} of those texts."
+            )
+        return bool(long)
 
     @cached_property
     def _excerpts(self) -> Excerpts:
-        config, prefix = self.model.config, self.options.source_prefix
-        if prefix is not None:  # The pipeline then uses it too.
-            settings = {"summarization": task_settings(self.model) | {"prefix": prefix}}
-            config.task_specific_params = (
-                getattr(config, "task_specific_params", None) or {}
-            ) | settings
+        """Set up reading, and store its settings in the config, where the pipeline finds them."""
+        config, options = self.model.config, self.options
+        if options.source_prefix is not None:
+            set_summarization_settings(config, prefix=options.source_prefix)
         reader = Reader(config, self.preprocessor, task_settings(self.model).get("prefix", ""))
-        reader.limit = self.options.max_source_length or reader.limit
+        if options.max_source_length and options.max_source_length != reader.limit:
+            config.max_source_length = reader.limit = options.max_source_length
         return Excerpts(reader, self.model)
 
     def _example(self, for_graph: bool, row: Row) -> Row:
@@ -79,14 +119,20 @@ class GenerativeFamily(Family):
             self._excerpts.reader.prefix + row["text"],
             int(options.max_source_length or 0),
         )
+        text_tokens = len(self.vocabulary.encode(text).ids)
         if row["parents"]:
             limit *= _WINDOWS_OF_A_TREE  # An explanation reads past the limit too.
-        elif not options.truncation:
+        elif text_tokens > limit and self._excerpts.long_texts != HEAD:
             text = self._excerpts.of(parse(row["text"])).text
         example = self.tokenize(text, summary, limit)
         if for_graph:
             example |= self._graph_targets(example["input_ids"], text, row)
-        return example | {"length": len(example["input_ids"])}
+        length = len(example["input_ids"])
+        summary_tokens = (
+            0 if row["parents"] else len(example["labels"])
+        )  # Such a row may have none.
+        counts = dict(zip(_COUNTS, (text_tokens, length, summary_tokens), strict=True))
+        return example | counts | {"length": length}
 
     def _graph_targets(self, ids: list[int], text: str, row: Row) -> Row:
         """Annotated sentences and their parents, or else the model's own and the oracle's."""
@@ -111,6 +157,7 @@ class GenerativeFamily(Family):
     def collate(self, features: list[Row]) -> dict[str, Any]:
         tokens = [{name: each[name] for name in ("input_ids", "labels")} for each in features]
         batch = dict(DataCollatorForSeq2Seq(self.preprocessor, self.model)(tokens))
+        batch |= global_attention(self.model, batch["input_ids"])
         if "oracle" in features[0]:
             paddings = {"sentence_ids": -1, "oracle": 0, "parents": IGNORED_LABEL}
             for name in ("sentence_ids", *filter(None, (each.target for each in self.losses()))):
@@ -126,4 +173,6 @@ class GenerativeFamily(Family):
         if not self.arguments.predict_with_generate:
             return None
         texts, summaries = (list(validation_rows[name]) for name in ("text", "summary"))
-        return rouge_metrics(self.preprocessor, sources=texts, references=summaries)
+        return rouge_metrics(
+            self.preprocessor, sources=texts, references=summaries, words=any_script_words
+        )

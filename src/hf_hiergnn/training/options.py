@@ -56,14 +56,14 @@ class TrainOptions:
     max_target_length: int | None = _option(None, "Cut summaries here, in tokens.")
     val_max_target_length: int | None = _option(None, "The length of summaries in evaluation.")
     truncation: bool | None = _switch(
-        "Train on a text as it stands, cut at its head, and not on what the pipeline would read."
+        "Train on the head of a long text, and not on its key sentences. The pipeline follows."
     )
     source_prefix: str | None = _option(None, "Put before each text, as T5 needs.")
     attach_full_stops: bool = _option(False, "Remove the space before summaries' full stops.")
     preprocessing_num_workers: int | None = _option(None, "Processes that tokenize and label.")
     cache_dir: str | None = _option(None, "Where prepared data is kept.")
     overwrite_output_dir: bool = _option(
-        False, "Start afresh, and delete the folder's checkpoints."
+        False, "Start afresh. The folder's run is replaced once the new one has finished."
     )
 
     early_stopping_patience: int | None = _option(

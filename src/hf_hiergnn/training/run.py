@@ -3,36 +3,47 @@
 import json
 import logging
 import os
-from dataclasses import asdict, dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from datasets import Dataset
-from transformers import EarlyStoppingCallback, PreTrainedModel, Seq2SeqTrainingArguments, set_seed
-from transformers.utils import ADAPTER_CONFIG_NAME, SAFE_WEIGHTS_NAME
-
-from hf_hiergnn.checkpoints.base.catalog import BUNDLES
-from hf_hiergnn.checkpoints.export import refuse_public_repo
-from hf_hiergnn.checkpoints.record import (
-    RunRecord,
-    forget_run,
-    last_whole_checkpoint,
-    read_record,
-    refuse_another_run,
-    write_record,
+from transformers import (
+    EarlyStoppingCallback,
+    PreTrainedModel,
+    Seq2SeqTrainer,
+    Seq2SeqTrainingArguments,
+    set_seed,
 )
-from hf_hiergnn.models.vocabulary import vocabulary_of
+
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, is_bundled
+from hf_hiergnn.checkpoints.base.settings import keep_generation_config
+from hf_hiergnn.checkpoints.export import refuse_public_repo
+from hf_hiergnn.checkpoints.record import RunRecord, write_record
+from hf_hiergnn.models.vocabulary import vocabulary_of, without_sentence_marks
 from hf_hiergnn.readers.examples import Examples
-from hf_hiergnn.summarize.generation_options import generation_settings
+from hf_hiergnn.summarize.generation_options import generation_settings, most_positions
 from hf_hiergnn.training.bart import BartFamily
-from hf_hiergnn.training.data import load_rows
+from hf_hiergnn.training.data import Rows, load_rows
+from hf_hiergnn.training.divergence import StopOnDivergence
 from hf_hiergnn.training.extractive import AttnGCNFamily
 from hf_hiergnn.training.family import Family
+from hf_hiergnn.training.folder import drop_replacement, finish_replacement, locked
 from hf_hiergnn.training.lora import with_lora
 from hf_hiergnn.training.options import TrainOptions
 from hf_hiergnn.training.pointer import PointerFamily
 from hf_hiergnn.training.processes import first_process_first
+from hf_hiergnn.training.resuming import (
+    TRAINING_DATA,
+    VALIDATION_DATA,
+    Start,
+    find_start,
+    refuse_changes,
+    settings_of,
+)
 from hf_hiergnn.training.stock import StockFamily
 from hf_hiergnn.training.trainer import GraphTrainer
 
@@ -47,13 +58,6 @@ _SPLITS = {  # with what to say when it is missing
     "validation": "Evaluation needs --validation-file. Give one, or --eval-strategy no.",
     "test": "--do-predict needs --test-file.",
 }
-# A resumed run may change anything else, such as its length or how often it saves.
-_FIXED_OPTIONS = (
-    "architecture model_revision max_source_length max_target_length freeze_backbone "
-    "graph_learning_rate root_loss_weight root_steps oracle oracle_sentences "
-    "truncation attach_full_stops edge_loss_weight source_prefix lora lora_rank facts"
-).split()
-_FIXED_ARGUMENTS = ("seed", "learning_rate", "optim", "label_smoothing_factor")
 
 logger = logging.getLogger(__name__)
 
@@ -75,33 +79,39 @@ def train(plan: Plan) -> None:
     sources = _sources(options, arguments)
     if arguments.push_to_hub and arguments.hub_private_repo:
         refuse_public_repo(arguments.hub_model_id or folder.resolve().name, arguments.hub_token)
+    _refuse_replacing_the_base(options, folder)
+    keep_generation_config(Seq2SeqTrainer)
+    with locked(folder) if "train" in sources and arguments.should_save else nullcontext():
+        _run(plan, sources)
+
+
+def _run(plan: Plan, sources: dict[str, Examples]) -> None:
+    options, arguments, folder = plan.options, plan.arguments, Path(plan.arguments.output_dir)
     limits = (options.max_train_samples, options.max_eval_samples, options.max_predict_samples)
     most = dict(zip(_SPLITS, limits, strict=True))
     with first_process_first(arguments):
         rows = {split: load_rows(each, options, most[split]) for split, each in sources.items()}
-        if options.overwrite_output_dir and "train" in rows and arguments.should_save:
-            forget_run(folder)
-    if (begun := read_record(folder).get("settings")) and "truncation" not in begun:
-        options.truncation = True  # It began before there was another way to read.
-    options.truncation = bool(options.truncation)
-    if "train" in rows:
-        record = _record(
-            plan, sources["train"].name, len(rows["train"].data), rows["train"].identity
-        )
-        if not options.overwrite_output_dir:
-            refuse_another_run(folder, record["settings"])
+        if "train" in rows and arguments.should_save:
+            finish_replacement(folder)
+    start, settings = _start(plan, rows) if "train" in rows else (Start(folder), {})
 
     set_seed(arguments.seed)
     data = {split: each.data for split, each in rows.items()}
     family = FAMILIES[options.architecture](
-        options, arguments, plan.overrides, next(iter(data.values()))
+        options, arguments, plan.overrides, next(iter(data.values())), start.checkpoint
     )
-    _set_decoding(family.model, plan.decoding)
+    refuse_changes(start, family.base_fingerprints)
+    _set_decoding(family.model, plan.decoding, [])  # A bad one fails before hours of preparation.
     with first_process_first(arguments):
         examples = {split: family.prepare(each, split == "train") for split, each in data.items()}
+    _set_decoding(family.model, plan.decoding, family.summary_lengths())
+    model = family.model
+    if options.lora:
+        revision = None if is_bundled(options.model) else options.model_revision
+        model = with_lora(model, options.lora_rank, revision)
     patience = options.early_stopping_patience
     trainer = GraphTrainer(
-        with_lora(family.model, options.lora_rank) if options.lora else family.model,
+        model,
         arguments,
         data_collator=family.collate,
         train_dataset=examples.get("train"),
@@ -113,7 +123,8 @@ def train(plan: Plan) -> None:
         callbacks=[EarlyStoppingCallback(patience)] if patience else None,
     )
     if "train" in rows:
-        _fit(trainer, record)
+        settings = (start.begun_with or {}) | settings | family.base_fingerprints
+        _fit(trainer, start, _record(options, sources["train"].name, len(data["train"]), settings))
     if "validation" in rows:
         trainer.save_metrics("eval", trainer.evaluate(), combined=False)
     if "test" in rows:
@@ -135,24 +146,58 @@ def _sources(options: TrainOptions, arguments: Seq2SeqTrainingArguments) -> dict
     return sources
 
 
-def _fit(trainer: GraphTrainer, record: RunRecord) -> None:
+def _refuse_replacing_the_base(options: TrainOptions, folder: Path) -> None:
+    if not (options.lora and options.overwrite_output_dir and os.path.isdir(str(options.model))):
+        return
+    base = Path(str(options.model)).resolve()
+    if folder.resolve() == (base.parent if base.name.startswith("checkpoint-") else base):
+        raise ValueError("An adapter would replace its own base. Name another --output-dir.")
+
+
+def _start(plan: Plan, rows: dict[str, Rows]) -> tuple[Start, dict[str, Any]]:
+    """Find what the run resumes, and return it with the settings for the run's record."""
+    options, arguments = plan.options, plan.arguments
+    settings = settings_of(options, arguments)
+    settings |= {"model configuration": plan.overrides, TRAINING_DATA: rows["train"].identity}
+    if arguments.load_best_model_at_end and "validation" in rows:
+        settings[VALIDATION_DATA] = rows["validation"].identity
+    start = find_start(
+        Path(arguments.output_dir),
+        settings,
+        options.overwrite_output_dir,
+        arguments.resume_from_checkpoint,
+    )
+    if start.begun_with and "truncation" not in start.begun_with:
+        options.truncation = True  # The first release had no other way to read,
+        del settings["truncation"]  # and the same command must resume its run again.
+    return start, settings
+
+
+def _fit(trainer: GraphTrainer, start: Start, record: RunRecord) -> None:
     arguments, folder = trainer.args, Path(trainer.args.output_dir)
+    arguments.output_dir = str(start.folder)
     if arguments.should_save:
-        write_record(folder, record)
-    checkpoint = arguments.resume_from_checkpoint or last_whole_checkpoint(folder)
-    if checkpoint:
-        logger.warning("Resuming from %s.", checkpoint)
-    trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+        if trainer.options.overwrite_output_dir and not start.checkpoint:
+            drop_replacement(folder)
+        write_record(start.folder, record)
+    if start.checkpoint:
+        logger.warning("Resuming from %s.", start.checkpoint)
+    if start.folder != folder:
+        logger.warning("Training in %s. It replaces %s once it is done.", start.folder, folder)
+    trainer.add_callback(StopOnDivergence(trainer))
+    trainer.train(resume_from_checkpoint=start.checkpoint and str(start.checkpoint))
     if trainer.options.coverage_steps:
         trainer.model.config.coverage = True
     if trainer.model.can_generate():
         trainer.model.config.use_cache = True  # The trainer turns it off.
-    if arguments.should_save:  # An earlier run's weights of the other kind would hide these.
-        (folder / (SAFE_WEIGHTS_NAME if trainer.options.lora else ADAPTER_CONFIG_NAME)).unlink(True)
     trainer.create_model_card()
     trainer.save_model()
     if arguments.should_save:
         trainer.save_state()
+    trainer.accelerator.wait_for_everyone()
+    if arguments.should_save:
+        finish_replacement(folder)
+    arguments.output_dir = str(folder)
 
 
 def _predict(trainer: GraphTrainer, family: Family, rows: Dataset, examples: Dataset) -> None:
@@ -160,13 +205,10 @@ def _predict(trainer: GraphTrainer, family: Family, rows: Dataset, examples: Dat
     output = trainer.predict(examples, metric_key_prefix="predict")
     trainer.save_metrics("predict", output.metrics, combined=False)
     if trainer.args.predict_with_generate and trainer.args.should_save:
-        decode, pairs = (
-            vocabulary_of(family.preprocessor).decode,
-            zip(output.predictions, rows["text"], strict=True),
-        )
-        lines = (
-            " ".join(decode(ids[ids >= 0].tolist(), text).split()) + "\n" for ids, text in pairs
-        )
+        decode, lines = vocabulary_of(family.preprocessor).decode, []
+        for ids, text in zip(output.predictions, rows["text"], strict=True):
+            summary = without_sentence_marks(decode(ids[ids >= 0].tolist(), text), text)
+            lines.append(" ".join(summary.split()) + "\n")
         Path(trainer.args.output_dir, "generated_predictions.txt").write_text(
             "".join(lines), "utf-8"
         )
@@ -188,11 +230,24 @@ def _fix_global_batch(arguments: Seq2SeqTrainingArguments, size: int | None) -> 
     )
 
 
-def _set_decoding(model: PreTrainedModel, decoding: dict[str, Any]) -> None:
+def _set_decoding(model: PreTrainedModel, decoding: dict[str, Any], lengths: list[int]) -> None:
     """Store the settings that the pipeline would use, so that `generate` and validation agree."""
     if not model.can_generate():
         return
-    config = generation_settings(model, decoding).config
+    config, _, minimum_asked, maximum_asked = generation_settings(model, decoding)
+    if lengths:
+        # The base's lengths give way to those of the references, less one stray row in a hundred.
+        # `generate` also counts the decoder's start token.
+        shortest = int(np.percentile(lengths, 1, method="lower"))
+        longest = min(int(np.percentile(lengths, 99, method="higher")) + 1, most_positions(model))
+        if not maximum_asked and longest > config.max_length:
+            config.max_length = longest
+            logger.warning(f"The model's max_length is now {longest}, to hold the references.")
+        if not minimum_asked and config.min_length > np.median(lengths):
+            config.min_length = shortest
+            logger.warning(
+                f"The model's min_length is now {shortest}, as the references are short."
+            )
     for name in ("early_stopping", "length_penalty"):
         if config.num_beams == 1 and name not in decoding:
             setattr(config, name, None)  # It was meant for a beam search.
@@ -201,23 +256,16 @@ def _set_decoding(model: PreTrainedModel, decoding: dict[str, Any]) -> None:
     model.generation_config = config
 
 
-def _record(plan: Plan, data_name: str, rows: int, data_fingerprint: str) -> RunRecord:
+def _record(
+    options: TrainOptions, data_name: str, rows: int, settings: dict[str, Any]
+) -> RunRecord:
     """Describe a run for its model's card, without local paths."""
-    options = plan.options
     local = options.model is not None and os.path.isdir(options.model)
-    base = None if local else BUNDLES.get(options.model or "", (options.model,))[0]
-    settings = {name: asdict(options)[name] for name in _FIXED_OPTIONS}
-    settings |= {name: getattr(plan.arguments, name) for name in _FIXED_ARGUMENTS}
-    settings |= {
-        "model": Path(str(options.model)).resolve().name if local else options.model,
-        "model configuration": plan.overrides,
-        "training data": data_fingerprint,
-    }
     record: RunRecord = {
-        "base_model": base,
+        "base_model": None if local else BUNDLES.get(options.model or "", (options.model,))[0],
         "dataset": None if options.train_file or os.path.exists(data_name) else data_name,
         "data": Path(data_name).name,
         "rows": rows,
         "settings": settings,
     }
-    return json.loads(json.dumps(record))
+    return json.loads(json.dumps(record, default=str))

@@ -38,6 +38,4 @@ class StockFamily(GenerativeFamily):
         options.max_target_length = min(
             options.max_target_length or _LONGEST_SUMMARY, positions or 10**9
         )
-        if options.max_source_length > limit:
-            model.config.max_source_length = options.max_source_length
         return model, tokenizer

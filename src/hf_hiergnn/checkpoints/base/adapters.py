@@ -17,11 +17,13 @@ from transformers.utils import (
     cached_file,
 )
 
-from hf_hiergnn.checkpoints.base.catalog import pinned_revision
+from hf_hiergnn.checkpoints.base.catalog import BUNDLES, pinned_revision
+from hf_hiergnn.checkpoints.base.settings import BASE_SETTINGS_NAME, recorded_options
 from hf_hiergnn.errors import import_extra
 
 BASE_WEIGHTS_NAME = "base_graph.safetensors"
 _WRAPPER = re.compile(r"\.(base_layer|original_module)(?=\.)")
+_GRAPH = re.compile(r"\.(graph|head\.gcn)\.")
 _OF_THE_ADAPTER = re.compile(r"\.(lora_|modules_to_save\.)")
 
 
@@ -31,15 +33,17 @@ class Adapter(NamedTuple):
     base: str | None  # None for a model that was built in memory
     base_weights: Path | None  # None where the adapter was saved without them
     shapes: dict[str, list[int]]  # of its own tensors
+    revision: str | None = None  # of the base
+    base_settings: Path | None = None  # of a stock model
 
     @property
     def holds_a_graph(self) -> bool:
-        return any(re.search(r"\.(graph|head\.gcn)\.", name) for name in self.shapes)
+        return any(_GRAPH.search(name) for name in self.shapes)
 
     def base_options(self, options: dict[str, Any]) -> dict[str, Any]:
         """Return the options for loading the base, without the adapter's revision and folder."""
         pinned = pinned_revision(self.base or "") if self.base_weights else None
-        return options | {"revision": pinned or "main", "subfolder": ""}
+        return options | {"revision": self.revision or pinned or "main", "subfolder": ""}
 
     def guessed_graph(self) -> dict[str, Any]:
         """Infer the graph's config from the tensors of an adapter that was saved without one."""
@@ -70,14 +74,19 @@ class Adapter(NamedTuple):
         }
 
 
+def _find_file(name: Any, file: str, **hub_options: Any) -> Path | None:
+    quiet = ("missing_entries", "connection_errors", "gated_repo")
+    found = cached_file(
+        name, file, **hub_options, **{f"_raise_exceptions_for_{each}": False for each in quiet}
+    )
+    return Path(found) if found else None
+
+
 def find_adapter(name: Any, **hub_options: Any) -> Adapter | None:
     """Return the adapter at `name`, or None if there is none or a whole model is there too."""
 
-    def find(file: str) -> str | None:
-        quiet = ("missing_entries", "connection_errors", "gated_repo")
-        return cached_file(
-            name, file, **hub_options, **{f"_raise_exceptions_for_{each}": False for each in quiet}
-        )
+    def find(file: str) -> Path | None:
+        return _find_file(name, file, **hub_options)
 
     if name is None or Path(name).is_file() or Path(name, SAFE_WEIGHTS_NAME).is_file():
         return None
@@ -87,9 +96,26 @@ def find_adapter(name: Any, **hub_options: Any) -> Adapter | None:
     if tensors := find(ADAPTER_SAFE_WEIGHTS_NAME):
         with safe_open(tensors, "pt") as file:
             shapes = {key: file.get_slice(key).get_shape() for key in list(file.keys())}
-    base = json.loads(Path(config).read_text(encoding="utf-8")).get("base_model_name_or_path")
-    weights = find(BASE_WEIGHTS_NAME)
-    return Adapter(base or None, Path(weights) if weights else None, shapes)
+    saved = json.loads(config.read_text(encoding="utf-8"))
+    base, weights = saved.get("base_model_name_or_path") or None, find(BASE_WEIGHTS_NAME)
+    settings = None if weights else find(BASE_SETTINGS_NAME)
+    return Adapter(
+        base, weights, shapes, saved.get("revision") or _recorded_revision(name), settings
+    )
+
+
+def _recorded_revision(name: Any) -> str | None:
+    """Return the base's revision from the run's record, where earlier releases alone kept it."""
+    settings = recorded_options(name)
+    return None if settings.get("model") in BUNDLES else settings.get("model_revision")
+
+
+def needs_a_graph(name: str, **hub_options: Any) -> bool:
+    """Tell whether an adapter was saved from one of our models that had a graph."""
+    if (weights := _find_file(name, BASE_WEIGHTS_NAME, **hub_options)) is None:
+        return False
+    with safe_open(weights, "pt") as file:
+        return any(_GRAPH.search(f".{key}") for key in list(file.keys()))
 
 
 def attach(model: PreTrainedModel, name: str, hub_options: dict[str, Any]) -> None:

@@ -79,8 +79,8 @@ def hub_options(options: dict[str, Any]) -> dict[str, Any]:
     return {key: options[key] for key in _HUB_OPTIONS if options.get(key) is not None}
 
 
-def _has_graph(name: str | None) -> bool:
-    return "hiergnn_format" in PreTrainedConfig.get_config_dict(name)[0]
+def _has_graph(name: str | None, options: dict[str, Any]) -> bool:
+    return "hiergnn_format" in PreTrainedConfig.get_config_dict(name, **hub_options(options))[0]
 
 
 def _require_class(saved_as: str | None, loading: type) -> None:
@@ -173,7 +173,7 @@ class CheckpointModel(PreTrainedModel):
             weights, source = adapter.base_weights, adapter.base
             if weights is not None:
                 kwargs = cls._with_config_of(name, kwargs)
-            elif adapter.holds_a_graph and not _has_graph(source):
+            elif adapter.holds_a_graph and not _has_graph(source, adapter.base_options(kwargs)):
                 kwargs = adapter.guessed_graph() | kwargs | {"config": None}
             kwargs = adapter.base_options(kwargs)
             kwargs.pop("adapter_kwargs", None)
