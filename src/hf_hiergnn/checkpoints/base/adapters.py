@@ -43,6 +43,8 @@ class Adapter(NamedTuple):
     def base_options(self, options: dict[str, Any]) -> dict[str, Any]:
         """Return the options for loading the base, without the adapter's revision and folder."""
         pinned = pinned_revision(self.base or "") if self.base_weights else None
+        # Older pipelines also pass the commit of the config that they read, which would win.
+        options = {name: value for name, value in options.items() if name != "_commit_hash"}
         return options | {"revision": self.revision or pinned or "main", "subfolder": ""}
 
     def guessed_graph(self) -> dict[str, Any]:
