@@ -48,6 +48,7 @@ def result_if_it_writes(written, text, model_type="t5", tokenizer=None):
     [
         ("It harmed <5% and cured ~30%.", "< ~"),
         ("It harmed few (< 5%).", "<"),
+        ("It cured ≥ 5,000 of them.", "≥"),
         ("Łukasz met Wałęsa.", "Ł ł ę"),
         ("It held 10⁵ cells.", "⁵"),
         ("It cost ₹400.", "₹"),

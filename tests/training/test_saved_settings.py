@@ -92,14 +92,15 @@ def test_training_fills_the_window_and_the_pipeline_does_the_same(
     if name != "stock-bart":
         model.config.task_specific_params = {"summarization": {"ranker": folders["documents"]}}
     base = tiny.save(tmp_path / "base", model, tiny.bart_tokenizer())
-    folder = train(base, rows=[{"text": LONG, "summary": "A map."}])
+    text = LONG.replace(" near ", "\n        near ")  # wrapped and indented, as a bill is
+    folder = train(base, rows=[{"text": text, "summary": "A map."}])
     [trained_on] = batches[0]["input_ids"].tolist()
     assert 0.9 * tiny.POSITIONS < len(trained_on) <= tiny.POSITIONS
-    summarize, ids = served(folder, LONG)
+    summarize, ids = served(folder, text)
     assert ids == trained_on
     sentences = re.findall(r"\w[^.]*\.?", summarize.tokenizer.decode(ids, skip_special_tokens=True))
     assert all(sentence.endswith(".") and sentence in LONG for sentence in sentences)
-    share = len(ids) / len(summarize.tokenizer(LONG).input_ids)
+    share = len(ids) / len(summarize.tokenizer(LONG).input_ids)  # Tables are read unwrapped.
     assert f"{len(ids)} tokens on average, {share:.0%} of those texts" in caplog.text
 
 

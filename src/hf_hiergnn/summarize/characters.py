@@ -62,8 +62,8 @@ def with_lost_characters(summary: str, source: str, vocabulary: Vocabulary) -> s
     if not sure:
         return summary
     pattern = "|".join(map(_whole, sorted(sure, key=len, reverse=True)))
-    # A lost sign after a bracket leaves its space behind.
-    return re.sub(rf"(?:(?<=\() )?({pattern})", lambda match: sure[match[1]], summary)
+    # A lost sign that stood apart leaves its space behind.
+    return re.sub(rf"(?:(?<=[( ]) )?({pattern})", lambda match: sure[match[1]], summary)
 
 
 def _words(text: str, lost: set[str]) -> list[str]:

@@ -217,7 +217,7 @@ class Excerpts:
         special_tokens = len(encode("").ids)
         chosen: dict[str, int] = {}  # by their text, so that a repeat is read once
         for index in dict.fromkeys([*title, *order, *document.body]):
-            text = document.spoken(index)
+            text = " ".join(document.spoken(index).split())  # as it will be read
             # Without its full stop, a sentence is followed by a line break.
             tokens = len(encode(f" {text}").ids) - special_tokens + (not ends_a_sentence(text))
             # The best sentence is read even if it must be cut.
