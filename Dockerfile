@@ -1,4 +1,5 @@
 # Runs `hiergnn serve` on the model in /repository, where Inference Endpoints mounts it.
+# It starts only with HIERGNN_TOKEN set, or with the arguments `--model /repository --no-token`.
 FROM python:3.12-slim
 
 # The plain build of torch brings CUDA. For a smaller image that runs on CPUs alone, set

@@ -14,6 +14,8 @@ from support.processes import finish, serving
 from support.stories import TEXTS, story
 from transformers import pipeline
 
+from hf_hiergnn.cli.serve import required_token
+from hf_hiergnn.document.record import Document
 from hf_hiergnn.stopping import Stopped, stoppable
 
 ENDLESS = {
@@ -73,7 +75,7 @@ def test_work_stops_when_its_client_leaves_or_the_server_must_end(model):
         out, err = finish(server)
     log = list(map(json.loads, out.splitlines()))
     assert [each["status"] for each in log] == [499, 200, 503, 503]
-    assert (log[0]["texts"], log[0]["cost"]) == (8, 8 * 8 * 1024)
+    assert (log[0]["texts"], log[0]["cost"]) == (8, 8 * 8 * 1024 + 8)
     assert "Secret" not in out + err
     assert "Traceback" not in err
 
@@ -95,12 +97,72 @@ def test_every_family_stops_within_one_text(folders, name):
     assert summarize(TEXTS[3])[0]["summary_text"]
 
 
-def test_the_images_command_serves_an_export(hiergnn, folders, tmp_path):
+def test_the_images_command_serves_an_export(hiergnn, folders, tmp_path, monkeypatch):
     lines = (Path(__file__).parents[2] / "Dockerfile").read_text()
     entry, defaults = map(json.loads, re.findall(r"(?m)^(?:ENTRYPOINT|CMD) (.*)", lines))
     assert entry[:2] == ["hiergnn", "serve"]
     hiergnn("export", folders["bart"], "--output-dir", tmp_path)
     here = {"/repository": tmp_path, "0.0.0.0": "127.0.0.1"}
-    with serving(*(here.get(each, each) for each in entry[2:] + defaults)) as server:
+    monkeypatch.delenv("HIERGNN_TOKEN", raising=False)
+    with monkeypatch.context() as patched:
+        patched.setattr(socket, "create_server", lambda *_, **__: pytest.fail("It listened."))
+        assert "HIERGNN_TOKEN" in hiergnn(*entry[1:], *defaults, status=1)[1]
+    with serving(*(here.get(word, word) for word in entry[2:] + defaults), "--no-token") as server:
         found = json.load(send(server, {"inputs": TEXTS[3]}).getresponse())
     assert found == pipeline("summarization", folders["bart"])(TEXTS[3])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("documents", {"words": 300}),
+        ("documents", {"num_sentences": 40, "explain": True}),
+        ("documents", {"query": "Who lost a lantern?"}),
+        ("bart", {"words": 100, "num_beams": 1}),
+    ],
+    ids=str,
+)
+def test_ranking_and_selection_keep_looking_for_a_stop(
+    folders, no_question_models, monkeypatch, name, options
+):
+    """Work is counted in looks at a sentence. Between two checks it is a few passes at most."""
+    turns = [f"{'ABC'[seed % 3]}nn: {story(seed, 1)['article']}" for seed in range(200)]
+    looks, text_of = [0], Document.text_of
+
+    def counted(self, index):
+        looks[-1] += 1
+        return text_of(self, index)
+
+    summarize = pipeline("summarization", folders[name])
+    monkeypatch.setattr(Document, "text_of", counted)
+    with stoppable(lambda: looks.append(0)):
+        summarize("\n".join(turns), **options)
+    assert len(turns) < sum(looks)
+    assert max(looks) < 5 * len(turns)
+
+
+@pytest.mark.parametrize(
+    ("token", "flags", "cause"),
+    [
+        ("", [], "set, but empty"),
+        (" \n", ["--no-token"], "set, but empty"),
+        ("made-up", ["--no-token"], "Choose one"),
+        (None, ["--host", "0.0.0.0"], "--no-token"),
+        (None, ["--host", "::"], "--no-token"),
+        (None, ["--host", ""], "--no-token"),
+    ],
+)
+def test_a_server_is_never_open_by_accident(hiergnn, monkeypatch, token, flags, cause):
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("It listened."))
+    monkeypatch.delenv("HIERGNN_TOKEN", raising=False)
+    if token is not None:
+        monkeypatch.setenv("HIERGNN_TOKEN", token)
+    assert cause in hiergnn("serve", *flags, status=1)[1]
+
+
+def test_loopback_a_token_or_no_token_lets_it_start(monkeypatch):
+    monkeypatch.delenv("HIERGNN_TOKEN", raising=False)
+    assert required_token("localhost", no_token=False) is None
+    assert required_token("0.0.0.0", no_token=True) is None
+    monkeypatch.setenv("HIERGNN_TOKEN", "made-up\n")
+    assert required_token("0.0.0.0", no_token=False) == "made-up"

@@ -60,7 +60,7 @@ def test_the_real_client_gets_the_pipelines_own_result(server, folders):
         ({"inputs": "A.", "parameters": {"query": "Why \ud800?"}}, "query has half"),
         ({"inputs": "A.", "stream": True}, "stream is not"),
         ({"inputs": "A.", "parameters": {"stream": True}}, "stream is not"),
-        ({"inputs": ["A."] * 64, "parameters": {"num_beams": 8, "max_length": 99}}, "50,688"),
+        ({"inputs": ["A."] * 64, "parameters": {"num_beams": 8, "max_length": 99}}, "50,752"),
         ({"inputs": ["A."] * 6, "parameters": {"words": 2000}}, "--max-cost"),
     ],
     ids=lambda value: str(value)[:40],
@@ -127,6 +127,10 @@ def test_an_extractive_server_refuses_past_its_queue_and_finishes_on_sigterm(fol
             "summarization", folders["attn-gcn"]
         )(TEXTS[3])
         assert ask(server, {"inputs": TEXTS[:3]})[0] == 503
+        status, answer = ask(server, {"inputs": ["x" * 1_940_000] * 5})
+        assert (status, "costs 97,000" in answer["error"]) == (400, True)
+        status, answer = ask(server, {"inputs": TEXTS[3], "parameters": {"words": 2}})
+        assert (status, "No sentence fits" in answer["error"]) == (422, True)
         connection = HTTPConnection("127.0.0.1", server.port, timeout=120)
         connection.request(
             "POST", "/", json.dumps({"inputs": text}), {"Authorization": f"Bearer {TOKEN}"}

@@ -138,3 +138,45 @@ def test_the_users_model_stays_whole_and_its_training_shows():
     model(**tiny.batch_of(tokenizer, [story(0)])).loss.backward()
     optimizer.step()
     assert before != summarize(TEXT) == [{"summary_text": written_by(model.eval(), TEXT)}]
+
+
+def test_an_empty_summary_is_an_error_unless_the_raw_output_is_wanted(summarize):
+    with pytest.raises(ValueError, match="empty summary"):
+        summarize(TEXT, **saying(""))
+    assert list(summarize(TEXT, on_error="return", **saying(""))[0]) == ["error"]
+    assert summarize(TEXT, **saying(""), **RAW) == [{"summary_text": ""}]
+
+
+class WithOwnOptions(SummarizationPipeline):
+    def _sanitize_parameters(self, label="", length=None, mark="", **options):
+        before, _, _ = super()._sanitize_parameters(**options)
+        return before | {"label": label}, {"length": length}, {"mark": mark}
+
+    def preprocess(self, inputs, label, **options):
+        return super().preprocess(inputs.removeprefix(label), **options)
+
+    def _forward(self, model_inputs, length):
+        return super()._forward(model_inputs, max_length=length)
+
+    def postprocess(self, model_outputs, mark):
+        [result] = super().postprocess(model_outputs)
+        return [{"summary_text": result["summary_text"] + mark}]
+
+
+def test_each_step_of_a_subclass_gets_its_own_parameters(summarize):
+    subclassed = WithOwnOptions(summarize.model, summarize.tokenizer, num_beams=1)
+    [result] = subclassed(f"Text: {TEXT}", label="Text: ", length=7, mark="!", **RAW)
+    expected = written_by(summarize.model, TEXT, num_beams=1, max_length=7)
+    assert result["summary_text"] == expected + "!"
+
+
+def test_the_steps_can_be_called_as_in_any_pipeline(summarize):
+    outputs = summarize.forward(summarize.preprocess(TEXT), max_length=9)
+    assert summarize.postprocess(outputs) == summarize(TEXT, max_length=9)
+
+
+def test_scores_that_are_not_numbers_choose_no_sentences():
+    model, processor = tiny.attn_gcn()
+    model.head.classifier[0].weight.data[0, 0] = torch.nan
+    with pytest.raises(ValueError, match="not numbers"):
+        SummarizationPipeline(model, processor)(TEXT)

@@ -1,13 +1,16 @@
 """`hiergnn serve`"""
 
 import argparse
+import ipaddress
 import math
+import os
 import socket
 from dataclasses import fields
 from functools import partial
 
 from hf_hiergnn.cli.arguments import Parser, add_model_options, pipeline_options, positive
 from hf_hiergnn.errors import describe, import_extra
+from hf_hiergnn.summarize.options import MAX_COST
 
 
 def seconds(text: str) -> float:
@@ -25,11 +28,13 @@ def _parser() -> Parser:
     )
     parser.add_argument("--host", default="127.0.0.1", help="default: this machine alone")
     parser.add_argument("--port", type=int, default=8000, help="0 takes a free one")
+    parser.add_argument(
+        "--no-token", action="store_true", help="take anyone's requests, even beyond this machine"
+    )
     group = parser.add_argument_group("limits", "Times are in seconds.")
     group.add_argument("--queue-size", type=positive, default=256, help="texts that may wait")
     for flag, kind, default, text in [
-        # This admits 64 texts with bart-large-cnn's settings.
-        ("--max-cost", positive, 40_000, "of a request: texts times beams times length in tokens"),
+        ("--max-cost", positive, MAX_COST, "of a request: tokens written, and characters / 100"),
         ("--request-timeout", seconds, None, "after which a request's work is stopped"),
         ("--upload-timeout", seconds, 30, "for a request's body to arrive"),
         # Kubernetes kills a process 30 seconds after its SIGTERM.
@@ -40,9 +45,36 @@ def _parser() -> Parser:
     return parser
 
 
+def required_token(host: str, no_token: bool) -> str | None:
+    """Return the token that requests need. Raise if the server would be open by accident."""
+    token = os.environ.get("HIERGNN_TOKEN")
+    if token is not None and not token.strip():
+        raise ValueError("HIERGNN_TOKEN is set, but empty. Give it a secret, or unset it.")
+    if token is not None and no_token:
+        raise ValueError("HIERGNN_TOKEN is set, and --no-token is given. Choose one.")
+    if token is None and not no_token and not _is_loopback(host):
+        raise ValueError(
+            f"With --host {host!r}, other machines can reach the server. Set HIERGNN_TOKEN to a "
+            "secret, or give --no-token to take anyone's requests."
+        )
+    # A secret from a file often ends with a line break, which no header can hold.
+    return token and token.strip()
+
+
+def _is_loopback(host: str) -> bool:
+    if not host:  # It means every interface.
+        return False
+    try:
+        places = socket.getaddrinfo(host, None)
+    except (OSError, UnicodeError) as error:
+        raise OSError(f"Cannot listen on {host}. {describe(error)}") from None
+    return all(ipaddress.ip_address(address[0]).is_loopback for *_, address in places)
+
+
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
     defaults = pipeline_options(arguments)  # A bad one fails before torch is imported.
+    token = required_token(arguments.host, arguments.no_token)
     for module in ("uvicorn", "fastapi", "prometheus_client"):
         import_extra(module, "serve")
     family = socket.AF_INET6 if ":" in arguments.host else socket.AF_INET
@@ -59,5 +91,5 @@ def main(argv: list[str]) -> int:
     limits = Limits(**{each.name: getattr(arguments, each.name) for each in fields(Limits)})
     with listener:
         load = partial(open_pipeline, arguments)
-        serve(load, defaults, listener, arguments.batch_size, arguments.queue_size, limits)
+        serve(load, defaults, listener, arguments.batch_size, arguments.queue_size, limits, token)
     return 0

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 
-from hf_hiergnn.stopping import is_stoppable, stopping_between
+from hf_hiergnn.stopping import is_stoppable, stop_if_asked, stopping_between
 
 _WINDOWS_AT_ONCE_ON_ACCELERATOR = 32
 _TOKENS_AT_ONCE_ON_CPU, _TOKENS_AT_ONCE_ON_ACCELERATOR = 768, 16_384
@@ -66,6 +66,12 @@ def slices_by_length(lengths: list[int], device: torch.device) -> Iterable[slice
         size = max(tokens // lengths[first], 1)
         slices.append(slice(first, first := first + size))
     return _with_progress(slices)
+
+
+def stop_point() -> None:
+    """Let a server stop a model's forward pass here. A compiled model has no such points."""
+    if not torch.compiler.is_compiling():
+        stop_if_asked()
 
 
 def _with_progress(batches: list[slice]) -> Iterable[slice]:

@@ -12,6 +12,7 @@ from hf_hiergnn.document.tables import table_rows
 from hf_hiergnn.document.words import WORD, content_stems, count_words
 from hf_hiergnn.questions.wording import terms_of
 from hf_hiergnn.selection.ranking import Ranking
+from hf_hiergnn.stopping import stopping_between
 
 Embed = Callable[[list[str]], NDArray[np.float32]]  # to vectors of unit length
 
@@ -50,9 +51,9 @@ class Index:
         self.sentences = sorted({*document.body, *self.rows, *asides})
         self.texts = [
             self.rows[index].text if index in self.rows else " ".join(document.quote(index).split())
-            for index in self.sentences
+            for index in stopping_between(self.sentences)
         ]
-        self._stems = [Counter(content_stems(text)) for text in self.texts]
+        self._stems = [Counter(content_stems(text)) for text in stopping_between(self.texts)]
         self._all_stems = set(content_stems(document.text))
         headings = [set(content_stems(each.heading or "")) for each in document.sections]
         self._headings = [headings[document.sentences[at].section] for at in self.sentences]
@@ -96,7 +97,10 @@ class Index:
         Terms that the text lacks count in that scale. So words decide where the asker uses the
         text's own, and vectors decide where the asker does not.
         """
-        counts = np.array([[stems[term] for term in terms] for stems in self._stems], dtype=float)
+        counts = np.array(
+            [[stems[term] for term in terms] for stems in stopping_between(self._stems)],
+            dtype=float,
+        )
         headed = np.array([[term in stems for term in terms] for stems in self._headings])
         holders = (counts > 0).sum(0)
         rarity = np.log(1 + (len(counts) - holders + 0.5) / (holders + 0.5))

@@ -15,7 +15,7 @@ from hf_hiergnn.document.record import Document
 from hf_hiergnn.errors import describe
 from hf_hiergnn.questions.reading import Answer, doubt_of, first_answer, read
 from hf_hiergnn.questions.retrieval import Index, Relevance
-from hf_hiergnn.questions.wording import Kind, kind_of, names_among
+from hf_hiergnn.questions.wording import UNTOUCHED, Kind, kind_of, names_among
 from hf_hiergnn.selection.graph import GraphRanker, load_ranker
 from hf_hiergnn.selection.ranking import Ranking, folded, rank_by_words
 
@@ -36,7 +36,6 @@ READER = Checkpoint(
 )
 RETRIEVER = "attngcn-documents"
 
-UNTOUCHED = "The text does not touch on the query, or not in words like its own."
 UNANSWERED = "The text does not seem to answer the question. These are the nearest passages."
 _UNREAD = "No answer was looked for, since {}. These are the nearest passages."
 _UNNAMED = 'The text never mentions "{}".'

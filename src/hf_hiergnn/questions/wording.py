@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 from hf_hiergnn.document.words import WORD, content_stems
 
+UNTOUCHED = "The text does not touch on the query, or not in words like its own."
+
 _OF_THE_REQUEST = (
     "summarize summarise summary describe explain tell give discuss discussion talk say said think "
     "thought mention regarding concerning text document report paper article meeting please main"

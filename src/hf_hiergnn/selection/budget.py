@@ -2,8 +2,8 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hf_hiergnn.selection.context import independence, wholeness, with_context
 from hf_hiergnn.selection.ranking import Ranking
 from hf_hiergnn.selection.rates import Gram
 from hf_hiergnn.selection.sets import trigrams_of
+from hf_hiergnn.stopping import stop_if_asked
 
 # A selection is full at NEARLY of its budget, and never exceeds MOST_OVER of it.
 MOST_OVER = 1.15
@@ -22,6 +23,19 @@ _SCORE_WEIGHT, _FITNESS_POWER = 0.3, 0.2
 _MOSTLY_SAID = 0.6
 _CONTEXT_WEIGHT = 0.7  # of a sentence that has to bring its antecedent
 _LEAST_RESTATING, _SURELY_RESTATING = 0.6, 0.9  # cosines
+
+
+def _opening(ranking: Ranking, context: Callable[[int], list[int]], index: int) -> int:
+    """Return a sentence's first antecedent, or the sentence itself if it brings none."""
+    lead_ins = ranking.document.lead_ins(index)
+    return next(sentence for sentence in context(index) if sentence not in lead_ins)
+
+
+def _readability(ranking: Ranking, context: Callable[[int], list[int]], index: int) -> float:
+    """Return a weight, up to 1, for how well a sentence reads with the context that it brings."""
+    opening = _opening(ranking, context, index)
+    weight = wholeness(ranking.document, index) * independence(ranking.document, opening)
+    return weight if opening == index else weight * _CONTEXT_WEIGHT
 
 
 class Budget:
@@ -37,13 +51,20 @@ class Budget:
     def __init__(self, ranking: Ranking, words: float) -> None:
         self.ranking, self.words = ranking, words
         self._wordings: Mapping[int, str] = {}
-        self._earlier: set[int] = set()
+        self._taken: set[int] = set()  # in this section, or an earlier one
         self.chosen: list[int] = []
         self.spent = 0
         self._used: Counter[Gram] = Counter()
         self._said: set[tuple[str, ...]] = set()
         self._closest = np.zeros(len(ranking.document.sentences))  # cosine to any chosen sentence
-        self._context = cache(lambda index: with_context(ranking.document, index))
+        # No choice changes these, and every choice looks at all the sentences again.
+        self._context = cache(partial(with_context, ranking.document))
+        self._words = cache(ranking.words)
+        self._trigrams = cache(lambda index: trigrams_of(ranking.document.text_of(index)))
+        self._readability = cache(partial(_readability, ranking, self._context))
+        self._soundness = cache(
+            lambda index: ranking.soundness(index, _opening(ranking, self._context, index))
+        )
 
     def spend(self) -> list[int]:
         """Select up to the budget, and return the chosen sentences in the text's order."""
@@ -67,7 +88,7 @@ class Budget:
             wordings: For each sentence that was rewritten, the text that will stand for it.
         """
         lead_ins = {at for each in self.chosen for at in self.ranking.document.lead_ins(each)}
-        self._earlier, self.chosen, self._wordings = set(self.chosen) - lead_ins, [], wordings
+        self._taken, self.chosen, self._wordings = set(self.chosen) - lead_ins, [], wordings
 
     def best(self) -> int | None:
         """Return the most important sentence that fits and is new, without choosing it."""
@@ -78,6 +99,7 @@ class Budget:
         self.spent += self.cost(index)
         for each in (added := self._lacking(index)):
             self.chosen.append(each)
+            self._taken.add(each)
             self._said |= trigrams_of(
                 self._wordings.get(each) or self.ranking.document.text_of(each)
             )
@@ -93,13 +115,14 @@ class Budget:
 
     def _length(self, index: int) -> int:
         wording = self._wordings.get(index)
-        return count_words(wording) if wording else self.ranking.words(index)
+        return count_words(wording) if wording else self._words(index)
 
     def _lacking(self, index: int) -> list[int]:
-        return [each for each in self._context(index) if not self._has(each)]
+        stop_if_asked()
+        return [sentence for sentence in self._context(index) if not self._has(sentence)]
 
     def _has(self, index: int) -> bool:
-        return index in self._earlier or index in self.chosen
+        return index in self._taken
 
     def fits(self, index: int) -> bool:
         """Tell whether a sentence is new, and there is room for it and its context."""
@@ -108,22 +131,13 @@ class Budget:
 
     def importance(self, index: int) -> float:
         """Return a sentence's score, lowered if it reads badly alone or repeats a chosen one."""
+        stop_if_asked()
         return self.ranking.scores[index] * self._fitness(index) * self._soundness(index)
 
-    def _opening(self, index: int) -> int:
-        """Return a sentence's first antecedent, or the sentence itself if it brings none."""
-        lead_ins = self.ranking.document.lead_ins(index)
-        return next(each for each in self._context(index) if each not in lead_ins)
-
-    def _soundness(self, index: int) -> float:
-        return self.ranking.soundness(index, self._opening(index))
-
     def _fitness(self, index: int) -> float:
-        document, opening = self.ranking.document, self._opening(index)
-        fitness = wholeness(document, index) * independence(document, opening)
-        fitness *= _CONTEXT_WEIGHT if opening != index else 1
+        fitness = self._readability(index)
         if self._said:
-            said = len((own := trigrams_of(document.text_of(index))) & self._said) / len(own)
+            said = len((own := self._trigrams(index)) & self._said) / len(own)
             has_rates = self.ranking.rates is not None  # which tell what is new word by word
             fitness *= 0.001 if said > _MOSTLY_SAID else 1 if has_rates else (1 - said) ** 4
         restating = _LEAST_RESTATING, _SURELY_RESTATING

@@ -97,6 +97,8 @@ class GraphRanker:
         unit, words, faults = self._meanings(vectors), output.word_logits, output.fault_logits
         for row, text in enumerate(texts):
             count, tokens = len(text.pieces), sum(len(piece.ids) for piece in text.pieces)
+            if output.logits[row, :count].isnan().any():  # Sorting would keep the first sentences.
+                raise ValueError("The model's scores are not numbers. Its weights may be damaged.")
             yield _Scored(
                 output.logits[row, :count].float().cpu(),
                 unit[row, :count],

@@ -16,6 +16,7 @@ from hf_hiergnn.document.words import count_words, unicode_words
 from hf_hiergnn.selection.context import Faults, independence, wholeness
 from hf_hiergnn.selection.rates import WordRates
 from hf_hiergnn.selection.sets import REFERENCE_WORDS_A_SENTENCE, Expectation, choose
+from hf_hiergnn.stopping import stop_if_asked, stopping_between
 
 # These were chosen on PubMed's validation and training papers.
 _WORTH_WHEN_SAID_AGAIN = 0.7
@@ -96,7 +97,7 @@ class Ranking:
                 independence(self.document, at)
                 * wholeness(self.document, at)
                 * self.soundness(at, at)
-                for at in pool
+                for at in stopping_between(pool)
             )
             scores = [score * weight for score, weight in zip(scores, weights, strict=True)]
         expected = self._expectation_for(count)
@@ -135,12 +136,13 @@ def rank_by_words(document: Document) -> Ranking:
 
 def _by_coverage(sentences: list[str]) -> Iterator[int]:
     """Yield the sentences greedily: next is the one with most recurring words not yet covered."""
-    words = [unicode_words(sentence) for sentence in sentences]
+    words = [unicode_words(sentence) for sentence in stopping_between(sentences)]
     kinds, count = [list(dict.fromkeys(each)) for each in words], len(sentences)
     spread = Counter(word for each in kinds for word in each)
     worth = {word: (times - 1) * math.log((1 + count) / times) for word, times in spread.items()}
 
     def entry(index: int) -> tuple[float, int]:
+        stop_if_asked()
         near_ends = math.exp(-index / _ENDS_REACH) + math.exp((index + 1 - count) / _ENDS_REACH)
         said = sum(worth[word] for word in kinds[index])
         density = said / (len(words[index]) + _WORDS_ADDED_TO_LENGTH)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from hf_hiergnn.document.record import Document
 from hf_hiergnn.models.vocabulary import Encoded
+from hf_hiergnn.stopping import stopping_between
 
 _WORD = re.compile(r"[^\W_]+")
 _STEM_LETTERS = 6
@@ -33,7 +34,7 @@ class WordRates:
         """Add up the model's predictions for each token of the body, by word and bigram."""
         weights, first = logits.float().exp().tolist(), 0
         grams, lengths, sums = {}, {}, defaultdict[Gram, float](float)
-        for index, (ids, offsets) in zip(document.body, pieces, strict=True):
+        for index, (ids, offsets) in zip(stopping_between(document.body), pieces, strict=True):
             starts = [start for start, _ in offsets[1:-1]]
             own: list[Gram] = []
             last = None

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from hf_hiergnn.document.words import unicode_words
+from hf_hiergnn.stopping import stopping_between
 
 # What each sentence brings: its words and word pairs, with the chance that a summary has them.
 Expectation = Callable[[int], tuple[dict[object, float], int]]
@@ -36,7 +37,7 @@ def choose(
     ranked = sorted(range(len(sentences)), key=lambda index: -scores[index])
     chosen: list[int] = []
     seen: set[tuple[str, ...]] = set()
-    for index in ranked:
+    for index in stopping_between(ranked):
         if len(chosen) == count:
             break
         if seen.isdisjoint(trigrams := trigrams_of(sentences[index])):

@@ -9,6 +9,7 @@ from hf_hiergnn.document.record import Document
 from hf_hiergnn.document.words import content_stems
 from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.ranking import Ranking
+from hf_hiergnn.stopping import stop_if_asked
 
 # A sentence after the first joins the lead if it scores this share of the first, and fits.
 _SHARE_OF_FIRST, _LEAD_SENTENCES, _LEAD_WORDS = 0.4, 2, 70
@@ -118,6 +119,7 @@ def _boundary(document: Document, last: int, following: int) -> int:
 
 def passages(ranking: Ranking, indices: list[int], most_words: float) -> list[list[int]]:
     """Split sentences into groups of `most_words`, cutting where the two sides share least."""
+    stop_if_asked()
     sums = list(accumulate(map(ranking.words, indices)))
     if len(indices) < 2 or sums[-1] <= most_words:
         return [indices] if indices else []

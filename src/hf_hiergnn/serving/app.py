@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, cast
+from typing import cast
 
 from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -17,8 +17,10 @@ from starlette.requests import ClientDisconnect
 
 from hf_hiergnn.results import Results
 from hf_hiergnn.serving.batcher import Batcher, QueueFull
+from hf_hiergnn.serving.cost import check_cost
 from hf_hiergnn.serving.monitoring import Monitor, Record
 from hf_hiergnn.serving.protocol import Asked, read_request, request_schema
+from hf_hiergnn.summarize.outcome import failure_among
 
 MAX_BODY_BYTES = 10_000_000
 _CLIENT_LEFT = 499
@@ -40,7 +42,7 @@ class Service:
     """What answers a request. If there is a `token`, summarizing needs it."""
 
     batcher: Batcher
-    cost_of_text: Callable[[dict[str, Any]], int]  # under a request's options
+    cost_of: Callable[[Asked], int]
     limits: Limits
     monitor: Monitor
     token: str | None
@@ -116,7 +118,7 @@ async def _response(request: Request, service: Service, record: Record) -> Respo
 async def _admit(request: Request, service: Service, record: Record) -> Asked:
     """Read a request, and raise unless it may join the queue."""
     token, limits = service.token, service.limits
-    if token and not hmac.compare_digest(_bearer(request), token.encode()):
+    if token is not None and not hmac.compare_digest(_bearer(request), token.encode()):
         challenge = {"WWW-Authenticate": "Bearer"}
         raise HTTPException(401, "A bearer token is missing or wrong.", challenge)
     if service.batcher.room < 1:
@@ -124,17 +126,12 @@ async def _admit(request: Request, service: Service, record: Record) -> Asked:
     try:
         asked = read_request(json.loads(await _body(request, limits.upload_timeout)))
         record.texts, record.characters = len(asked.texts), sum(map(len, asked.texts))
-        record.cost = len(asked.texts) * service.cost_of_text(asked.options)
+        record.cost = service.cost_of(asked)
+        check_cost(record.cost, limits.max_cost, "the server's --max-cost")
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise HTTPException(400, f"The body is not valid JSON: {error}") from None
     except ValueError as error:
         raise HTTPException(400, str(error)) from None
-    if record.cost > limits.max_cost:
-        raise HTTPException(
-            400,
-            f"The request costs {record.cost:,} tokens (texts × beams × length), and the limit is "
-            f"{limits.max_cost:,}. Ask for less at a time, or raise the server's --max-cost.",
-        )
     return asked
 
 
@@ -172,6 +169,7 @@ async def _results(request: Request, batcher: Batcher, asked: Asked) -> list[Res
         answers.add_done_callback(lambda done: done.cancelled() or done.exception())
         answers.cancel()
         leaving.cancel()
-    if failed := next((first for first, *_ in answers.result() if "error" in first), None):
-        raise HTTPException(cast(int, failed.get("status", 422)), failed["error"])
+    for results in answers.result():
+        if failure := failure_among(results):
+            raise HTTPException(cast(int, results[0].get("status", 422)), failure)
     return answers.result()

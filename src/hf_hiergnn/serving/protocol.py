@@ -71,9 +71,8 @@ def _checked(name: str, value: Any) -> Any:
     if type(value) is not kind and (kind, type(value)) != (float, int):
         raise ValueError(f"{name} must be of type {_JSON_TYPES[kind]}.")
     if most is not None and not (least or 0) <= (len(value) if kind is str else value) <= most:
-        raise ValueError(
-            f"{name} must be from {least or 0} to {most}{' characters' * (kind is str)}."
-        )
+        unit = " characters" if kind is str else ""
+        raise ValueError(f"{name} must be from {least or 0} to {most}{unit}.")
     return kind(value)  # transformers refuses a temperature that is an `int`.
 
 

@@ -20,9 +20,7 @@ import uvicorn
 from hf_hiergnn.serving import monitoring
 from hf_hiergnn.serving.app import Limits, Service, build_app
 from hf_hiergnn.serving.batcher import Batcher
-from hf_hiergnn.summarize.excerpts import TOKENS_A_WORD
-from hf_hiergnn.summarize.generation_options import generation_settings
-from hf_hiergnn.summarize.options import Options, overridden
+from hf_hiergnn.serving.cost import cost_of
 from hf_hiergnn.summarize.pipeline import SummarizationPipeline
 
 # Shares of the time to shut down: requests may go on for the first, and the process for the second.
@@ -56,6 +54,7 @@ def serve(
     batch_size: int,
     queue_size: int,
     limits: Limits,
+    token: str | None,
 ) -> None:
     """Serve the pipeline that `load` returns, whose options are `defaults`, until a signal."""
     # One thread loads and runs the model. OpenMP slows down once a second one has used it.
@@ -64,10 +63,10 @@ def serve(
     thread.submit(_warm_up, summarize).result()
     service = Service(
         Batcher(summarize, thread, batch_size, queue_size, monitor),
-        partial(_cost_of_text, summarize, defaults),
+        partial(cost_of, model=summarize.model, defaults=defaults),
         limits,
         monitor,
-        os.environ.get("HIERGNN_TOKEN"),
+        token,
     )
     server = _Server(build_app(service), limits.shutdown_timeout)
     # uvicorn shuts down, and then raises the signal again for this handler.
@@ -84,18 +83,6 @@ def _warm_up(summarize: SummarizationPipeline) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The text was cut|min_length=|Not even one sentence")
         summarize(_WARM_UP_TEXT, on_error="return")
-
-
-def _cost_of_text(
-    summarize: SummarizationPipeline, defaults: dict[str, Any], given: dict[str, Any]
-) -> int:
-    """Return the most tokens that all the beams or samples of one text may decode together."""
-    if not summarize.model.can_generate():
-        return 0
-    options = Options.of(overridden(defaults, given))
-    config = generation_settings(summarize.model, options.for_generate).config
-    length = int(TOKENS_A_WORD * options.words) if options.words else config.max_length
-    return max(config.num_beams, config.num_return_sequences) * length
 
 
 @contextmanager

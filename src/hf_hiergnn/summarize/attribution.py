@@ -10,6 +10,7 @@ from hf_hiergnn.document.sentences import sentence_spans
 from hf_hiergnn.fast.runner import Encoding, Runner
 from hf_hiergnn.graph.best_tree import best_parents
 from hf_hiergnn.graph.reasoning import importance
+from hf_hiergnn.stopping import stop_if_asked, stopping_between
 from hf_hiergnn.summarize.decoding import Request, Written
 from hf_hiergnn.summarize.excerpts import Excerpt, Reader, sentence_numbers
 from hf_hiergnn.summarize.summary import Summary
@@ -23,7 +24,7 @@ _LAYERS = 2
 def match_sources(summary: Summary, excerpt: Excerpt) -> None:
     """Give each written sentence its sources, by its words, among the sentences that were read."""
     read = excerpt.sentences_in(summary.document)
-    for sentence in summary.sentences:
+    for sentence in stopping_between(summary.sentences):
         sentence.sources = summary.matcher.evidence(sentence.text, read)
 
 
@@ -65,6 +66,7 @@ def _tree(
     numbers = sentence_numbers(whole.places, starts)
     numbers[-1] = count - 1  # The last sentence may have no token of its own.
     trees = runner.graph(whole.ids, numbers, known).trees or ()
+    stop_if_asked()
     return importance(trees)[0, :count].tolist(), best_parents(trees[-1], count)
 
 

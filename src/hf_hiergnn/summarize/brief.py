@@ -10,6 +10,7 @@ from hf_hiergnn.selection.budget import Budget
 from hf_hiergnn.selection.context import CONNECTIVE
 from hf_hiergnn.selection.ranking import Ranking, folded
 from hf_hiergnn.selection.topics import take_main_points, topics_of
+from hf_hiergnn.summarize.outcome import no_sentence_fits
 from hf_hiergnn.summarize.rewrites import Rewrites
 from hf_hiergnn.summarize.summary import Summary, SummarySentence
 
@@ -45,7 +46,7 @@ def assemble_brief(ranking: Ranking, words: int, rewrites: Rewrites | None = Non
         summary.lead = len(summary.sentences)
         summary.sentences += quoted(ranking, rest, usable)
     if not summary.sentences:
-        summary.warnings.append(f"No sentence fits in {words} words.")
+        summary.warnings.append(no_sentence_fits(words))
     if rewrites is not None:
         sentences = _without_repeats(summary.sentences)
         summary.sentences = list(map(_standing_alone, sentences, [None, *sentences]))

@@ -12,6 +12,7 @@ from hf_hiergnn.selection.topics import take_main_points
 from hf_hiergnn.summarize.brief import WORDS_OF_A_TOPIC, assemble_brief, quotation, quoted
 from hf_hiergnn.summarize.language import language_warnings
 from hf_hiergnn.summarize.options import Options
+from hf_hiergnn.summarize.outcome import no_sentence_fits
 from hf_hiergnn.summarize.summary import Summary
 
 _DEFAULT_SENTENCES = 3
@@ -66,7 +67,7 @@ def extract(ranking: Ranking, options: Options) -> Summary:
         chosen = dict.fromkeys([*(lead if ranking.leading else ()), *budget.spend()])
         summary = Summary(document, quoted(ranking, list(chosen)), scores=ranking.scores)
         if not summary.sentences:
-            summary.warnings.append(f"No sentence fits in {options.words} words.")
+            summary.warnings.append(no_sentence_fits(options.words))
         return summary
     count = options.num_sentences or _DEFAULT_SENTENCES
     if options.ratio is not None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from hf_hiergnn.document.limits import checked_text
 
 PRECISIONS = ("float32", "bfloat16", "int8")
+MAX_COST = 40_000  # of a served request. It admits 64 news stories with the default model.
 _LENGTHS = ("words", "num_sentences", "ratio")
 _IN_TOKENS = ("min_length", "max_length", "min_new_tokens", "max_new_tokens")
 
@@ -50,7 +51,7 @@ class Options:
     ratio: float | None = _option(
         float, "the share of sentences to extract", least=0, most=1, serves="extractive"
     )
-    num_beams: int | None = _decoding(int, "of the search", least=1, most=8)
+    num_beams: int | None = _decoding(int, "number of beams", least=1, most=8)
     min_length: int | None = _decoding(int, "in tokens", least=0, most=1024)
     max_length: int | None = _decoding(
         int,
@@ -113,10 +114,6 @@ class Options:
             raise ValueError(f"{whole[0]} draws on the whole text, so it takes no truncation.")
         if self.on_error not in ("raise", "return"):
             raise ValueError(f"on_error must be raise or return, not {self.on_error!r}.")
-
-    def changed(self, changes: Mapping[str, Any]) -> "Options":
-        own = {name: value for name, value in vars(self).items() if name != "for_generate"}
-        return self.of(overridden(own | dict(self.for_generate), changes))
 
     def given_for(self, kind: str) -> list[str]:
         """List the options that are set, and that only this kind of model takes."""

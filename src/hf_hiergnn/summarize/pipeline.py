@@ -1,12 +1,11 @@
 """The "summarization" pipeline."""
 
 import copy
-import inspect
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
-from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
@@ -26,10 +25,9 @@ from hf_hiergnn.summarize.abstractive import AbstractiveSummarizer
 from hf_hiergnn.summarize.extractive import ExtractiveSummarizer
 from hf_hiergnn.summarize.generation_options import generation_settings
 from hf_hiergnn.summarize.options import Options, overridden
+from hf_hiergnn.summarize.outcome import NOTHING_WRITTEN, failure_among
 
 _BATCHES_SORTED_TOGETHER = 8  # of a stream, whose end is not in sight
-# For a subclass whose steps have the stock signatures, and so cannot hand the options on.
-_REQUEST: ContextVar[Any] = ContextVar("request")
 _FIRST_PROCESS = os.getpid()
 
 Parameters = tuple[dict[str, Any], dict[str, Any], dict[str, Any]]  # of each step
@@ -52,6 +50,21 @@ class Summarizer(Protocol[RequestT, SourceT, OutputT]):
 
     def finish(self, source: SourceT, output: OutputT, request: RequestT) -> Results:
         """Make one text's results, one for each sequence that was asked for."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One text on its way through the pipeline's steps."""
+
+    text: str
+    options: dict[str, Any]
+    request: Any  # These three are the summarizer's own.
+    source: Any
+    output: Any = None
+
+    def __getattr__(self, name: str) -> Any:
+        """Let a subclass's steps read the prepared text, such as its `document`."""
+        return getattr(vars(self).get("source"), name)
 
 
 class SummarizationPipeline(Pipeline):
@@ -102,13 +115,12 @@ class SummarizationPipeline(Pipeline):
         tokenizer = getattr(preprocessor, "tokenizer", preprocessor)
         processor = None if tokenizer is preprocessor else preprocessor
         super().__init__(model, tokenizer, processor=processor, task=task, **kwargs)
-        self._forward_params: dict[str, Any] = self._with_assistant(self._forward_params)
+        self._preprocess_params: dict[str, Any] = self._with_assistant(self._preprocess_params)
         self._start()
 
-        options = Options.of(self._forward_params)
         if isinstance(self._summarizer, AbstractiveSummarizer) and loaded.checkpoint is not None:
             self._summarizer.engine.read_checkpoint(loaded.checkpoint)
-        self._summarizer.request(options)  # Bad options fail here, not at first use.
+        self._checked_options(self._preprocess_params)  # A bad one fails here, not at first use.
 
     def _start(self) -> None:
         """Set up what belongs to one process, and is never pickled."""
@@ -122,7 +134,7 @@ class SummarizationPipeline(Pipeline):
     def __getstate__(self) -> dict[str, Any]:
         own = ("_summarizer", "_mode_lock", "_calls", "_training_modules", "_shown_configs")
         state = {name: value for name, value in vars(self).items() if name not in own}
-        return state | {"model": twin_of(self.model), "_forward_params": self._defaults()}
+        return state | {"model": twin_of(self.model), "_preprocess_params": self._defaults()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if os.getpid() != _FIRST_PROCESS:
@@ -136,7 +148,7 @@ class SummarizationPipeline(Pipeline):
         if not self.model.can_generate():
             raise AttributeError("An extractive model has no generation_config.")
         if self._shown_configs is None:
-            given = Options.of(self._forward_params).for_generate
+            given = Options.of(self._preprocess_params).for_generate
             config = generation_settings(self.model, given).config
             self._shown_configs = config, copy.deepcopy(config)
         return self._shown_configs[0]
@@ -147,8 +159,12 @@ class SummarizationPipeline(Pipeline):
 
     def _defaults(self) -> dict[str, Any]:
         now, at_first = map(vars, self._shown_configs) if self._shown_configs else ({}, {})
-        changed = {name: now[name] for name in now if now[name] != at_first.get(name)}
-        return overridden(self._forward_params, {k: v for k, v in changed.items() if k[0] != "_"})
+        changed = {
+            name: value
+            for name, value in now.items()
+            if value != at_first.get(name) and not name.startswith("_")
+        }
+        return overridden(self._preprocess_params, changed)
 
     def _with_assistant(self, options: dict[str, Any]) -> dict[str, Any]:
         if isinstance(name := options.get("assistant_model"), str):
@@ -157,7 +173,7 @@ class SummarizationPipeline(Pipeline):
 
     def __call__(
         self,
-        inputs: Any = None,
+        inputs: Any,
         batch_size: int | None = None,
         num_workers: int | None = None,
         **kwargs: Any,
@@ -176,13 +192,12 @@ class SummarizationPipeline(Pipeline):
             For one text, a list with its `SummaryResult`. For a list, one result for each text.
             For a stream or a torch `Dataset`, an iterator over such lists.
         """
-        inputs = kwargs.pop("text_inputs", inputs)
         batch_size = next(size for size in (batch_size, self._batch_size, 1) if size is not None)
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}.")
         before, forward, after = self._sanitize_parameters(**kwargs)
-        forward = overridden(self._defaults(), self._with_assistant(forward))
-        given = self._preprocess_params | before, forward, self._postprocess_params | after
+        before = overridden(self._defaults(), self._with_assistant(before))
+        given = before, self._forward_params | forward, self._postprocess_params | after
         if isinstance(inputs, str | bytes | Mapping) or not _is_iterable(inputs):
             return self._summarize([_checked(inputs, "The text")], 1, given)[0]
         texts = (_checked(item, f"Text {index}") for index, item in enumerate(inputs))
@@ -200,7 +215,7 @@ class SummarizationPipeline(Pipeline):
         self, texts: Iterator[str | Exception], batch_size: int, given: Parameters
     ) -> Iterator[Results]:
         ahead = 1 if batch_size == 1 else batch_size * _BATCHES_SORTED_TOGETHER
-        raises = Options.of(given[1]).on_error == "raise"
+        raises = Options.of(given[0]).on_error == "raise"
         while chunk := list(islice(texts, ahead)):
             bad = [at for at, text in enumerate(chunk) if raises and isinstance(text, Exception)]
             yield from self._summarize(chunk[: min(bad, default=None)], batch_size, given)
@@ -210,65 +225,76 @@ class SummarizationPipeline(Pipeline):
     def _summarize(
         self, texts: list[str | Exception], batch_size: int, given: Parameters
     ) -> list[Results]:
-        options = Options.of(given[1])
+        options = self._checked_options(given[0])
         good = {index: text for index, text in enumerate(texts) if isinstance(text, str)}
         results = {
-            index: _failed(each, options)
-            for index, each in enumerate(texts)
-            if isinstance(each, Exception)
+            index: _failed(error, options)
+            for index, error in enumerate(texts)
+            if isinstance(error, Exception)
         }
         by_length = sorted(good, key=lambda index: len(good[index]), reverse=True)
         with self.device_placement(), self._evaluation_mode(), torch.no_grad():
-            request = self._summarizer.request(options)
-            outer = _REQUEST.set(request)
-            try:
-                for first in range(0, len(good), batch_size):
-                    batch = by_length[first : first + batch_size]
-                    done = self._batch([good[index] for index in batch], options, given)
-                    results.update(zip(batch, done, strict=True))
-            finally:
-                _REQUEST.reset(outer)
+            for first in range(0, len(good), batch_size):
+                batch = by_length[first : first + batch_size]
+                done = self._batch([good[index] for index in batch], options, given)
+                results.update(zip(batch, done, strict=True))
         return [results[index] for index in range(len(texts))]
 
+    def _checked_options(self, given: dict[str, Any]) -> Options:
+        """Check a call's options, so that a bad one is the call's error and not each text's."""
+        options = Options.of(given)
+        # A subclass's `preprocess` may take options of its own, which the model would refuse.
+        if type(self).preprocess is SummarizationPipeline.preprocess:
+            self._summarizer.request(options)
+        return options
+
     def _batch(self, texts: list[str], options: Options, given: Parameters) -> list[Results]:
-        request = _REQUEST.get()
+        before, forward, after = given
         try:
-            sources = [
-                _call_step(self.preprocess, text, request, given[0])
-                for text in stopping_between(texts)
-            ]
-            outputs = _call_step(self._forward, sources, request, {})
-            pairs = zip(sources, outputs, strict=True)
-            return [_call_step(self.postprocess, pair, request, given[2]) for pair in pairs]
+            prepared = [self.preprocess(text, **before) for text in stopping_between(texts)]
+            outputs = self._forward(prepared, **forward)
+            return [self.postprocess(output, **after) for output in stopping_between(outputs)]
         except Exception as error:
             if len(texts) == 1 or options.on_error == "raise":
                 return [_failed(error, options)]
-        return [each for text in texts for each in self._batch([text], options, given)]
+        return [results for text in texts for results in self._batch([text], options, given)]
 
     def _sanitize_parameters(self, **options: Any) -> Parameters:
-        return {}, options.pop("generate_kwargs", {}) | options, {}
+        """Give every option to `preprocess`, since the lengths decide what is read of a text."""
+        return options.pop("generate_kwargs", {}) | options, {}, {}
 
-    def _request(self, options: Any, changes: dict[str, Any]) -> Any:
-        """Return the current call's request, with any options that a subclass gave a step."""
-        request = (
-            options or _REQUEST.get(None) or self._summarizer.request(Options.of(self._defaults()))
-        )
-        if not changes:
-            return request
-        return self._summarizer.request(getattr(request, "options", request).changed(changes))
+    def preprocess(self, inputs: str, **options: Any) -> Prepared:
+        """Parse and tokenize one text. What it returns carries the options to the later steps."""
+        request = self._summarizer.request(Options.of(options))
+        return Prepared(inputs, options, request, self._summarizer.prepare(inputs, request))
 
-    def preprocess(self, text: str, options: Any = None, **changes: Any) -> Any:
-        return self._summarizer.prepare(text, self._request(options, changes))
+    def _forward(self, model_inputs: Any, **changes: Any) -> Any:
+        """Run the model on a list of prepared texts, with any changes to their options."""
+        if isinstance(model_inputs, Prepared):  # as transformers' `forward` gives it
+            return SummarizationPipeline._forward(self, [model_inputs], **changes)[0]
+        if changes:
+            model_inputs = [
+                SummarizationPipeline.preprocess(self, old.text, **overridden(old.options, changes))
+                for old in model_inputs
+            ]
+        request = model_inputs[0].request
+        outputs = self._summarizer.run([prepared.source for prepared in model_inputs], request)
+        return [
+            replace(prepared, request=request, output=output)
+            for prepared, output in zip(model_inputs, outputs, strict=True)
+        ]
 
-    def _forward(self, sources: Any, options: Any = None, **changes: Any) -> Any:
-        if not isinstance(sources, list):  # as the stock `run_single` gives it
-            return sources, self._summarizer.run([sources], self._request(options, changes))[0]
-        return self._summarizer.run(sources, self._request(options, changes))
-
-    def postprocess(
-        self, source_and_output: tuple[Any, Any], options: Any = None, **changes: Any
-    ) -> Results:
-        return self._summarizer.finish(*source_and_output, self._request(options, changes))
+    def postprocess(self, model_outputs: Prepared, **changes: Any) -> Results:
+        """Make one text's results, or raise if the model wrote nothing."""
+        given, request = overridden(model_outputs.options, changes), model_outputs.request
+        options = Options.of(given)
+        if changes:
+            request = self._summarizer.request(options)
+        results = self._summarizer.finish(model_outputs.source, model_outputs.output, request)
+        wants_raw_output = options.return_tensors or not options.whole_sentences
+        if not wants_raw_output and failure_among(results) == NOTHING_WRITTEN:
+            raise ValueError(NOTHING_WRITTEN)
+        return results
 
     @contextmanager
     def _evaluation_mode(self) -> Iterator[None]:
@@ -309,24 +335,6 @@ class _SizedStream:
 
     def __len__(self) -> int:
         return len(self._inputs)
-
-
-def _call_step(step: Callable[..., Any], value: Any, options: Any, keywords: dict[str, Any]) -> Any:
-    """Call a step of the pipeline, whichever signature a subclass gave it.
-
-    Ours takes the options second. A stock one takes what `_sanitize_parameters` gave it.
-    """
-    parameters = list(inspect.signature(step).parameters.values())
-    positional = [each for each in parameters if each.kind <= each.VAR_POSITIONAL]
-    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
-    named = {each.name for each in parameters}
-    keywords = {name: each for name, each in keywords.items() if takes_all or name in named}
-    second = positional[1] if positional[1:] else None
-    if second is not None and second.name not in keywords:
-        required = second.default is second.empty
-        if required or second.name == "options":
-            return step(value, options, **keywords)
-    return step(value, **keywords)
 
 
 def _is_extractive(model: PreTrainedModel) -> bool:

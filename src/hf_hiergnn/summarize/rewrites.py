@@ -11,6 +11,7 @@ from hf_hiergnn.document.sentences import ends_a_sentence, split_sentences
 from hf_hiergnn.document.words import NEGATION, content_stems
 from hf_hiergnn.selection.context import refers_back
 from hf_hiergnn.selection.ranking import Ranking, folded
+from hf_hiergnn.stopping import stopping_between
 from hf_hiergnn.summarize.decoding import Written
 from hf_hiergnn.summarize.summary import SummarySentence, check_sentences
 from hf_hiergnn.support.matching import Matcher
@@ -27,7 +28,8 @@ def checked_rewrites(
     """Match a brief's written sentences to their sources, and keep those that can be trusted."""
     document, matcher = ranking.document, Matcher(ranking.document)
     rewrites, quoted = dict[int, list[SummarySentence]](), set[int]()
-    for one, text in ((each, own) for each in written for own in split_sentences(each.text)):
+    pairs = ((one, text) for one in written for text in split_sentences(one.text))
+    for one, text in stopping_between(pairs):
         if not (sources := matcher.evidence(text, one.part.sentences)):
             continue
         sentence = SummarySentence(text, sources, ranking.copies[sources[0]])
@@ -52,7 +54,7 @@ def without_miscopies(written: Written, document: Document) -> list[str]:
     """
     matcher, read = Matcher(document), written.part.excerpt.sentences_in(document)
     sentences = []
-    for text in split_sentences(written.text):
+    for text in stopping_between(split_sentences(written.text)):
         sources = matcher.evidence(text, read.intersection(document.body))
         is_copied = sources and matcher.overlaps(text, sources)[1] >= _NEARLY_A_COPY
         if is_copied and (

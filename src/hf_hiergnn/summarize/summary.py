@@ -19,6 +19,7 @@ from hf_hiergnn.results import (
     Support,
 )
 from hf_hiergnn.selection.topics import Topic
+from hf_hiergnn.stopping import stopping_between
 from hf_hiergnn.summarize.options import Options
 from hf_hiergnn.support.check import check
 from hf_hiergnn.support.matching import Matcher
@@ -69,7 +70,9 @@ class Summary:
         if options.explain or options.cite or options.verify:
             if options.verify:
                 check_sentences(self.matcher, self.sentences, device)
-            result["sources"] = [self._sourced(each, options) for each in self.sentences]
+            result["sources"] = [
+                self._sourced(each, options) for each in stopping_between(self.sentences)
+            ]
         if options.explain or options.cite:
             numbers = (number for number, (_, own) in enumerate(groups) for _ in own)
             for source, number in zip(result["sources"], numbers, strict=False):
@@ -115,7 +118,7 @@ class Summary:
     def _scored_sentences(self) -> list[ScoredSentence]:
         document, entries = self.document, []
         selected = {index for sentence in self.sentences for index in sentence.sources}
-        for index, sentence in enumerate(document.sentences):
+        for index, sentence in enumerate(stopping_between(document.sentences)):
             entry: ScoredSentence = {
                 "text": document.text_of(index),
                 "start": sentence.start,

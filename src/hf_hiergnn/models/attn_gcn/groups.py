@@ -6,6 +6,8 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor, nn
 
+from hf_hiergnn.models.windows import stop_point
+
 Rows = Int[Tensor, "batch length"]
 _ROWS_COMPARED_AT_ONCE = 512
 
@@ -79,6 +81,7 @@ def row_slices(vectors: Tensor) -> Iterator[slice]:
         yield slice(None)
     else:
         for start in range(0, vectors.shape[1], _ROWS_COMPARED_AT_ONCE):
+            stop_point()
             yield slice(start, start + _ROWS_COMPARED_AT_ONCE)
 
 

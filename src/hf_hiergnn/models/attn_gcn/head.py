@@ -13,6 +13,7 @@ from hf_hiergnn.models.attn_gcn.restatements import RESTATEMENT_RELATIONS, resta
 from hf_hiergnn.models.attn_gcn.structure import RELATIONS, Structure, structure_of
 from hf_hiergnn.models.attn_gcn.words import WordReader
 from hf_hiergnn.models.pooling import sentence_lengths
+from hf_hiergnn.models.windows import stop_point
 
 # The shares of training documents that are shown no headings, and no paragraphs either.
 _WITHOUT_HEADINGS, _WITHOUT_PARAGRAPHS = 0.4, 0.2
@@ -66,11 +67,13 @@ class AttnGCNHead(nn.Module):
         graphs = HeadGraphs(
             edges if self.config.graph_edges else edges[:, :0], vectors.shape[1], self.heads
         )
+        stop_point()
         if self.words is None:
             return self.classifier(self.gcn(self.dropout(vectors), graphs))[..., 0], None, None
         nodes, words = self.words.read(
             embeddings, input_ids, sentence_ids, vectors, forms, structure, recurrence
         )
+        stop_point()
         sentences = nodes + self.gcn(nodes, graphs)
         word_logits = self.words.predict(words, sentences, sentence_ids)
         word_logits = word_logits.scatter(1, order[..., None].expand_as(word_logits), word_logits)

@@ -17,6 +17,7 @@ from hf_hiergnn.models.attn_gcn.layout import layout_inputs
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.processing import TextProcessor
 from hf_hiergnn.models.vocabulary import Encoded, Vocabulary, warn_of_cut
+from hf_hiergnn.stopping import stopping_between
 
 _PADDING = {
     "input_ids": 0,
@@ -92,7 +93,10 @@ class AttnGCNProcessor(TextProcessor):
             max_length: If given, the document is cut, with a warning, after the last body sentence
                 that fits in so many tokens. The first sentence always stays.
         """
-        pieces = [self.vocabulary.encode(document.text_of(index)) for index in document.body]
+        pieces = [
+            self.vocabulary.encode(document.text_of(index))
+            for index in stopping_between(document.body)
+        ]
         ends = list(accumulate(len(each.ids) for each in pieces))
         if max_length is None or ends[-1] <= max_length:
             return Tokenized(document, pieces)
