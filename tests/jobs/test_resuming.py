@@ -1,5 +1,8 @@
 import csv
+import json
 import tempfile
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.stories import read_rows
 
+from hf_hiergnn.jobs.lines import Layout
 from hf_hiergnn.jobs.results import open_results
 from hf_hiergnn.jobs.run import fill
 from hf_hiergnn.readers.rows import Row
@@ -34,7 +38,12 @@ def run(path, documents=DOCUMENTS, dies_on=None, size=2, model="a"):
     return worked
 
 
-@given(st.sampled_from([".jsonl", ".csv"]), st.integers(0, 6), st.floats(0, 1), st.integers(1, 4))
+@given(
+    st.sampled_from([".jsonl", ".json", ".csv", ".tsv"]),
+    st.integers(0, 6),
+    st.floats(0, 1),
+    st.integers(1, 4),
+)
 def test_a_kill_and_a_cut_at_any_byte_resume_to_the_unbroken_file(ending, last, share, size):
     with tempfile.TemporaryDirectory() as folder:
         whole, broken = (Path(folder, name + ending) for name in ("whole", "broken"))
@@ -92,3 +101,74 @@ def test_a_csv_is_safe_to_open_in_excel(tmp_path):
             ["'@id", "'=1+1 café", "", ""],
             ["-17", "'-1+1", "", ""],
         ]
+
+
+def test_json_is_one_array_even_after_a_kill(tmp_path):
+    path = tmp_path / "out.json"
+    with pytest.raises(Killed):
+        run(path, dies_on=DOCUMENTS[4].text)
+    assert len(json.loads(path.read_text())) == 4
+    run(path)
+    assert [row["summary_text"] for row in json.loads(path.read_text())] == [
+        document.text for document in DOCUMENTS
+    ]
+
+
+def test_a_tsv_has_tabs_and_a_column_for_stale_rows_while_there_are_any(tmp_path):
+    def table(text):
+        run(tmp_path / "out.tsv", [Row("a", text)])
+        with (tmp_path / "out.tsv").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file, delimiter="\t"))
+
+    [good] = table("one,\ttwo")
+    assert good == {"id": "a", "summary_text": "one,\ttwo", "error": "", "warning": ""}
+    assert table("bad") == [good | {"error": "The summary is stale. bad", "stale": "True"}]
+    assert table("one,\ttwo") == [good]
+
+
+@pytest.mark.parametrize("rewrite", [0, 1], ids=["opening", "closing"])
+def test_a_full_disk_leaves_the_rows_and_the_run_goes_on(tmp_path, monkeypatch, rewrite):
+    path, encode, calls = tmp_path / "out.jsonl", Layout.encode, iter(range(9))
+    run(path, [Row("a", "old"), Row("b", "same")])
+    changed = [Row("b", "same"), Row("a", "new")]
+
+    def filling(self, rows, *written):
+        is_rewrite = not written and list(tmp_path.glob(".*.tmp"))
+        if is_rewrite and next(calls) == rewrite:
+            raise OSError("No space left on device")
+        return encode(self, rows, *written)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Layout, "encode", filling)
+        with pytest.raises(OSError, match="No space"):
+            run(path, changed)
+    assert [row["summary_text"] for row in read_rows(path)][:2] == ["old", "same"]
+    run(path, changed)
+    assert [row["summary_text"] for row in read_rows(path)] == ["same", "new"]
+
+
+@given(st.lists(st.tuples(st.lists(st.integers(0, 5), min_size=1), st.integers(0, 9)), max_size=5))
+def test_whatever_tables_come_each_text_stays_and_each_number_is_the_last_tables(runs):
+    with tempfile.TemporaryDirectory() as folder:
+        path, seen = Path(folder, "out.jsonl"), Counter()
+        for numbers, fatal in runs:
+            texts = [f"text {number}" for number in numbers]
+            documents = [Row(str(row), text) for row, text in enumerate(texts, 1)]
+            with suppress(Killed):
+                run(path, documents, dies_on=f"text {fatal}")
+            run(path, documents)
+            seen |= Counter(texts)
+            rows = read_rows(path)
+            assert Counter(row["summary_text"] for row in rows) == seen
+            by_id = {row["id"]: row["summary_text"] for row in rows}
+            assert len(by_id) == len(rows)
+            assert [by_id[document.id] for document in documents] == texts
+
+
+def test_a_killed_run_over_rows_that_share_an_id_loses_none_to_other_inputs(tmp_path):
+    path = tmp_path / "out.jsonl"
+    run(path, [Row("ann", "a")])
+    with pytest.raises(Killed):
+        run(path, [Row("ann", text) for text in "bcda"], dies_on="d")
+    run(path, [Row("bob", "e")])
+    assert [row["summary_text"] for row in read_rows(path)] == list("abce")

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 
 import docx
 import pytest
@@ -60,12 +59,10 @@ def test_a_failed_write_leaves_the_old_file_and_no_stump(result, tmp_path, monke
     write_summary(result, path := tmp_path / "a.md")
     before = path.read_bytes()
 
-    def fill_the_disk(self, data):
-        with self.open("wb") as file:
-            file.write(data[:9])
+    def fill_the_disk(_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr(os, "fsync", fill_the_disk)
     for each in (path, tmp_path / "new.md"):
         with pytest.raises(OSError, match="No space"):
             write_summary(result, each)
@@ -97,12 +94,9 @@ def test_a_file_name_that_is_not_utf8_is_cited(hiergnn, folders, tmp_path, name)
     assert "[caf" in hiergnn("summarize", tmp_path, "--combine", "--model", folders[name])[0]
 
 
-def test_rows_under_another_ending_warn_and_a_begun_run_resumes(hiergnn, folders, tmp_path):
+def test_rows_hold_no_control_codes_and_cannot_go_in_a_brief(hiergnn, folders, tmp_path):
     rows = write_rows(tmp_path / "a.jsonl", [{"text": "It turns \x1b[31mred today."}])
     command = "summarize", rows, "--model", folders["attn-gcn"], "--output"
-    assert "will hold JSON Lines" in hiergnn(*command, tmp_path / "b.xlsx")[1]
-    assert read_rows(tmp_path / "b.xlsx")[0]["summary_text"] == "It turns red today."
+    hiergnn(*command, tmp_path / "b.jsonl")
+    assert read_rows(tmp_path / "b.jsonl")[0]["summary_text"] == "It turns red today."
     assert "holds one brief" in hiergnn(*command, tmp_path / "b.docx", status=1)[1]
-    for each in list(tmp_path.glob("*b.xlsx*")):
-        each.rename(tmp_path / each.name.replace("xlsx", "docx"))
-    assert "1 already done" in hiergnn(*command, tmp_path / "b.docx")[1]

@@ -6,6 +6,7 @@ from hf_hiergnn.cli.arguments import Parser, add_model_options
 from hf_hiergnn.cli.single import summarized
 from hf_hiergnn.jobs.inputs import is_one_text
 from hf_hiergnn.readers.rows import Reading
+from hf_hiergnn.render import PAGE_FORMATS
 from hf_hiergnn.render.files import check_writable, write_whole
 from hf_hiergnn.render.page import render_page
 
@@ -23,6 +24,10 @@ def main(argv: list[str]) -> int:
     output, arguments.explain = arguments.output, True
     if not (arguments.combine or is_one_text(arguments.inputs)):
         raise ValueError("explain takes one document. For a folder or a table, add --combine.")
+    if output.suffix and output.suffix.lower() not in PAGE_FORMATS:
+        raise ValueError(
+            f"explain writes a page, and not a {output.suffix} file. Name an .html file."
+        )
     check_writable(output, arguments.inputs)
     result, status = summarized(arguments, Reading(arguments.encoding))
     write_whole(output, render_page(result))

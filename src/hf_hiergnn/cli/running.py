@@ -6,14 +6,15 @@ from typing import Any
 
 import torch
 
-from hf_hiergnn.checkpoints.identity import model_fingerprint
+from hf_hiergnn.checkpoints.base.catalog import is_bundled
+from hf_hiergnn.checkpoints.identity import model_fingerprint, model_parts
 from hf_hiergnn.checkpoints.loading import load
 from hf_hiergnn.cli.arguments import pipeline_options
 from hf_hiergnn.errors import describe
 from hf_hiergnn.fast.precision import resolve_precision
 from hf_hiergnn.jobs.processes import launched
-from hf_hiergnn.jobs.results import PRECISION_USED
 from hf_hiergnn.jobs.run import Tally
+from hf_hiergnn.jobs.settings import MODEL, MODEL_PARTS, PRECISION_USED
 from hf_hiergnn.summarize.pipeline import SummarizationPipeline
 
 _BATCHES_SORTED_TOGETHER_ON_A_GPU = 8
@@ -47,8 +48,11 @@ def group_size(pipeline: SummarizationPipeline, arguments: argparse.Namespace) -
 
 def run_settings(pipeline: SummarizationPipeline, arguments: argparse.Namespace) -> dict[str, Any]:
     """Collect the settings that decide the summaries, which the device and batch size do not."""
+    # A bundled model changes only with a release, and then its fingerprint is in the catalog.
+    parts = {} if is_bundled(arguments.model) else model_parts(pipeline.model, pipeline.tokenizer)
     return {
-        "model": model_fingerprint(pipeline.model),
+        MODEL: model_fingerprint(pipeline.model),
+        MODEL_PARTS: parts,
         PRECISION_USED: resolve_precision(arguments.precision, pipeline.model),
         **pipeline_options(arguments),
     }
@@ -61,6 +65,7 @@ def report(tally: Tally) -> int:
         "already done": tally.reused,
         "failed": tally.failed,
         "with a warning": tally.warned,
+        "stale": tally.stale,
         "kept from other inputs": tally.from_other_inputs,
     }
     said = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -22,9 +21,7 @@ from hf_hiergnn.jobs.processes import is_first_process, shared
 from hf_hiergnn.jobs.results import RESULT_COLUMNS, check_output, is_output, open_results
 from hf_hiergnn.jobs.run import Tally, fill, stream_rows, with_progress
 from hf_hiergnn.readers.rows import Row
-from hf_hiergnn.render import BRIEF_FORMATS
-
-_ENDINGS_OF_ROWS = ("", ".jsonl", ".ndjson", ".json", ".csv")
+from hf_hiergnn.render import FORMATS
 
 
 def _parser() -> Parser:
@@ -35,7 +32,8 @@ def _parser() -> Parser:
     parser.add_argument(
         "--output",
         type=Path,
-        help="a .md or .docx brief, or rows in .jsonl or .csv, which the same command resumes",
+        help="a .md or .docx brief, an .html page, or rows in .jsonl, .json, .csv or .tsv, which "
+        "the same command resumes",
     )
     parser.add_argument("--combine", action="store_true", help="write one brief of all the inputs")
     add_model_options(parser)
@@ -51,7 +49,7 @@ def main(argv: list[str]) -> int:
     if output and any(Path(name).resolve() == output.resolve() for name in arguments.inputs):
         raise ValueError(f"{output} is both an input and the output.")
     # A run of rows that was begun under such a name goes on as one.
-    is_brief = output and output.suffix.lower() in BRIEF_FORMATS and not is_output(output)
+    is_brief = output and output.suffix.lower() in FORMATS and not is_output(output)
     if arguments.combine or (is_one_text(arguments.inputs) and (output is None or is_brief)):
         return summarize_as_one(arguments) if is_first_process() else 0
     if is_brief:
@@ -62,9 +60,13 @@ def main(argv: list[str]) -> int:
 def _summarize_rows(arguments: argparse.Namespace) -> int:
     kept = [name.strip() for names in arguments.keep_columns for name in names.split(",")]
     kept = [name for name in dict.fromkeys(kept) if name and name != "id"]
-    more = ["sources"] * bool(arguments.explain or arguments.verify or arguments.cite)
-    more += ["sentences"] * bool(arguments.explain) + ["sections"] * bool(arguments.words)
-    more += ["answer"] * bool(arguments.query and "answer" not in kept)
+    optional = {
+        "sources": arguments.explain or arguments.verify or arguments.cite,
+        "sentences": arguments.explain,
+        "sections": arguments.words,
+        "answer": arguments.query and "answer" not in kept,
+    }
+    more = [name for name, is_wanted in optional.items() if is_wanted]
     if clash := set(kept).intersection(RESULT_COLUMNS + more):
         raise ValueError(
             f"--keep-columns cannot keep {clash.pop()}: the results have a column of that name."
@@ -94,12 +96,6 @@ def _summarize_rows(arguments: argparse.Namespace) -> int:
 def _documents(arguments: argparse.Namespace, kept: tuple[str, ...]) -> Iterable[Row]:
     if arguments.output is not None:
         check_output(arguments.output)
-        if (ending := arguments.output.suffix.lower()) not in _ENDINGS_OF_ROWS:
-            warnings.warn(
-                f"{arguments.output} will hold JSON Lines, and not be a {ending} file. For a "
-                "spreadsheet name a .csv file, and for a brief a .md or .docx file.",
-                stacklevel=1,
-            )
     documents: Iterator[Row] = read_documents(
         arguments.inputs, reading_of(arguments, keep_columns=kept)
     )

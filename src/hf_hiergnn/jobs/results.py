@@ -1,69 +1,82 @@
 """An output file that a run can be killed over and resume.
 
-The file is always a prefix of its journal's rows. So a file cut at any byte can be completed, and
-any other file is someone else's.
+The file holds the first of its journal's rows, or else it is one that the journal was about to
+replace. So a file cut at any byte can be completed, and any other file is someone else's.
 """
 
+import hashlib
 import json
 import os
 import shutil
 import sqlite3
-import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from hf_hiergnn.checkpoints.base.catalog import is_older_bundle
+from hf_hiergnn.jobs import migration
+from hf_hiergnn.jobs.identity import TableRow, full_id, identify
 from hf_hiergnn.jobs.journal import JOURNAL_VERSION, Journal, Ticket, journal_of
-from hf_hiergnn.jobs.lines import ResultRow, csv_line, json_line, plain_values
-from hf_hiergnn.readers.rows import Row, flowed
-from hf_hiergnn.results import AnswerSpan
+from hf_hiergnn.jobs.lines import ROW_FORMATS, Layout, ResultRow, plain_values
+from hf_hiergnn.jobs.settings import COLUMNS, check_settings
+from hf_hiergnn.readers.rows import Row
+from hf_hiergnn.render.files import replacing
 
-PRECISION_USED = "precision used"  # a setting that may change between runs, with a warning
 RESULT_COLUMNS = ["id", "summary_text", "error"]
-_OF_AN_ANSWER = AnswerSpan.__required_keys__
 
 
 def is_output(path: Path) -> bool:
     """Tell whether a file is the output of an earlier run."""
-    return journal_of(path).exists()
+    return path.exists() and journal_of(path).exists()
 
 
 def check_output(path: Path) -> None:
     """Raise if results cannot be written to this path."""
     if path.is_dir():
         raise ValueError(f"The output {path} is a folder. Name a file.")
-    if path.exists() and path.stat().st_size and not is_output(path):
+    if path.exists() and not path.is_file():
+        raise ValueError(f"The output {path} is not a file. With no --output, rows go to stdout.")
+    if is_output(path):  # A run that was begun goes on, whatever its name.
+        return
+    if path.suffix.lower() not in ROW_FORMATS:
+        raise ValueError(
+            f"Results cannot be written as {path.suffix}. Name a .jsonl, .json, .csv or .tsv file "
+            "for rows, or a .md, .docx or .html file for one brief."
+        )
+    if path.exists() and path.stat().st_size:
         raise ValueError(f"{path} exists and this command did not write it. Name another output.")
+
+
+def warning_column(kept: list[str] | dict[str, Any]) -> str:
+    """Name the column of warnings, which gives way to a kept column of the same name."""
+    return "summary_warning" if "warning" in kept else "warning"
 
 
 @contextmanager
 def open_results(
     path: Path, columns: list[str], settings: dict[str, Any]
 ) -> Iterator["ResultFile"]:
-    """Open an output to write or resume: JSON Lines, or CSV if its name ends in .csv."""
+    """Open an output to write or resume, in the format that its ending names."""
     check_output(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    place, journal = journal_of(path), None
+    place = journal_of(path)
+    settings = settings | {COLUMNS: [*columns, warning_column(columns)]}
     try:
         if not path.exists() and place.exists():
             _discard(place)
-        journal = Journal(place)
-        yield ResultFile(path, journal, columns, json.loads(json.dumps(settings, default=str)))
+        with closing((journal := Journal(place)).database):
+            yield ResultFile(path, journal, json.loads(json.dumps(settings, default=str)))
     except sqlite3.Error as error:
         raise ValueError(_trouble(path, error)) from None
-    finally:
-        if journal is not None:
-            journal.database.close()
 
 
 def _discard(place: Path) -> None:
     """Deleting the output starts afresh, whatever the state of its journal, unless it is in use."""
     try:
         with closing((journal := Journal(place)).database):
-            journal.open()
+            journal.lock()
     except sqlite3.Error as error:
         if error.sqlite_errorname == "SQLITE_BUSY":
             raise
@@ -88,121 +101,97 @@ def _trouble(path: Path, error: sqlite3.Error | None = None) -> str:
 class ResultFile:
     """An output file, kept in step with its journal."""
 
-    def __init__(
-        self, path: Path, journal: Journal, columns: list[str], settings: dict[str, Any]
-    ) -> None:
+    def __init__(self, path: Path, journal: Journal, settings: dict[str, Any]) -> None:
         self.path, self.journal = path, journal
-        self._is_csv = path.suffix.lower() == ".csv"
-        self._tables: dict[str, bool] = {}  # whether each was read to its end
-        if (version := journal.open()) > JOURNAL_VERSION:
+        self._folder, self._numbers = path.resolve().parent, count(1)
+        self._checked_tables: set[int] = set()
+        if (version := journal.lock()) > JOURNAL_VERSION:
             raise ValueError(f"{path} has journal version {version}. Upgrade hf_hiergnn.")
-        self._first_version = version == 1
-        self._holds_warnings = not self._first_version and "warning" not in columns
-        if journal.has_work() and "answer" not in journal.settings().get("columns", ()):
-            columns = [name for name in columns if name != "answer"]  # begun by an older release
-        settings = settings | {"columns": columns + ["warning"] * self._holds_warnings}
-        if journal.has_work():
-            self._refuse_other_settings(journal.settings(), settings)
-        self._columns = journal.settings().get("columns")
-        if path.exists() and not self._file_is_a_prefix():
-            changed = f"{path} was changed by another program. Name another output."
-            raise ValueError(changed if self._columns else _trouble(path))
-        with self._rewritten():
-            journal.restart(settings)
-            self._columns = settings["columns"]
+        path.open("ab").close()  # A file that is read-only fails here.
+        self._columns = settings[COLUMNS]
+        with self._rewritten():  # A refusal undoes the migration too.
+            if not version:
+                journal.create()
+            elif version < JOURNAL_VERSION:
+                migration.migrate(journal, version, path)
+            if journal.has_work():
+                check_settings(path, journal.fact("settings"), settings)
+            self._refuse_a_foreign_file()
+            journal.begin_run()
+            journal.record(settings=settings)
+        self._has_old_rows = migration.has_old_rows(journal)
 
-    def _refuse_other_settings(self, saved: dict[str, Any], settings: dict[str, Any]) -> None:
-        changed = [name for name in saved | settings if saved.get(name) != settings.get(name)]
-        if PRECISION_USED in changed:  # The default follows the device, which may change.
-            changed.remove(PRECISION_USED)
-            if PRECISION_USED in saved and not changed:
-                warnings.warn(
-                    f"{self.path} was begun in {saved[PRECISION_USED]}, and the rest is written in "
-                    f"{settings[PRECISION_USED]}, which may word a summary differently.",
-                    stacklevel=1,
-                )
-        if changed == ["model"] and is_older_bundle(saved["model"], settings["model"]):
-            warnings.warn(
-                f"{self.path} was begun with older weights of this model. Its rows stay, and the "
-                "newer weights write the rest.",
-                stacklevel=1,
-            )
-        elif changed:
-            raise ValueError(
-                f"{self.path} was written with another {', '.join(changed)}. Name another "
-                "output, or delete it to start again."
-            )
-
-    def _line(self, row: ResultRow) -> bytes:
-        if not self._is_csv:
-            return json_line(row)
-        if isinstance(answer := row.get("answer"), dict) and answer.keys() >= _OF_AN_ANSWER:
-            row = row | {"answer": answer["text"]}
-        return csv_line([row.get(name) for name in self._columns or ()], self._first_version)
-
-    def _lines(self) -> Iterator[bytes]:
-        if self._is_csv and self._columns:
-            # Excel reads a CSV as UTF-8 only if it has a byte-order mark.
-            yield b"\xef\xbb\xbf" + csv_line(self._columns, self._first_version)
-        yield from map(self._line, self.journal.rows())
-
-    def _file_is_a_prefix(self) -> bool:
+    def _file_hash(self) -> str:
         with self.path.open("rb") as file:
-            agrees = all(line.startswith(file.read(len(line))) for line in self._lines())
-            return agrees and not file.read(1)
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _refuse_a_foreign_file(self) -> None:
+        if not self.path.stat().st_size or self.journal.fact("replacing") == self._file_hash():
+            return
+        if (layout := self.journal.fact("layout")) is None:
+            raise ValueError(_trouble(self.path))
+        with self.path.open("rb") as file:
+            if not Layout(**layout).matches(file, self.journal.rows()):
+                raise ValueError(
+                    f"{self.path} was changed by another program. Name another output."
+                )
 
     @contextmanager
     def _rewritten(self) -> Iterator[None]:
-        """Empty the file while the journal changes, so that a crash leaves the two consistent."""
-        with self.path.open("wb") as file:
-            try:
-                yield
-            finally:
-                file.writelines(self._lines())
+        """Let the journal's rows change, and then replace the file in one step."""
+        with self.journal.transaction():
+            yield
+            columns = self._columns
+            if self.journal.count_stale() and "stale" not in columns:
+                columns = [*columns, "stale"]
+            # Only a run that an older release began can have another ending.
+            self._layout = Layout(ROW_FORMATS.get(self.path.suffix.lower(), "jsonl"), columns)
+            self.journal.record(layout=vars(self._layout), replacing=self._file_hash())
+        with replacing(self.path) as file:
+            file.write(self._layout.header)
+            file.writelines(self._layout.encode(self.journal.rows()))
+            file.write(self._layout.footer)
+        self._written = self.journal.one("SELECT count(*) FROM results")
 
-    def register(self, document: Row) -> tuple[Ticket, Row]:
-        """Note an input row. If another file's row has its id, add its file's name to the id."""
-        origin = self._origin(document)
-        if origin is not None and (document.in_table or origin in self._tables):
-            self._tables[origin] = document.in_table
-        ticket, taken = self.journal.register(document, origin)
-        if taken and document.origin is not None:
-            row = f"#{document.id.rpartition('#')[2]}" * document.in_table
-            document = replace(document, id=document.origin.as_posix() + row)
-        return ticket, document
+    def register(self, document: Row) -> tuple[Ticket, Row | None]:
+        """Note the next input. Return it under its id here, or None if it has its summary."""
+        journal, identity = self.journal, identify(document, self._folder)
+        ticket = Ticket(next(self._numbers), journal.source_number(identity.source), identity)
+        if isinstance(document, TableRow) and ticket.source not in self._checked_tables:
+            self._refuse_another_column(document, ticket.source)
+        ids = [document.id, full_id(document)]
+        if self._has_old_rows:
+            migration.recognize(journal, ticket, document)
+        place = journal.claim(ticket, ids)
+        if place is None:
+            return ticket, replace(document, id=journal.id_for(ticket, ids))
+        journal.identify(place, ticket)
+        id_ = journal.id_for(ticket, ids)
+        journal.revise(place, plain_values({"id": id_, **document.kept}))
+        return ticket, None
 
-    def _origin(self, document: Row) -> str | None:
-        """Name a row's file relative to the output, so that the two can move together."""
-        if document.origin is None:
-            return None
-        if document.origin == Path("-"):
-            return flowed(document.text)
-        try:
-            return Path(
-                os.path.relpath(document.origin.resolve(), self.path.resolve().parent)
-            ).as_posix()
-        except ValueError:  # On another of Windows' drives.
-            return str(document.origin.resolve())
+    def _refuse_another_column(self, document: TableRow, source: int) -> None:
+        """Raise if a table's summaries were made from another column, which it still has."""
+        table, before = document.table, self.journal.text_column(source)
+        if before != table.text_column and before in table.columns:
+            raise ValueError(
+                f"{self.path} holds summaries of the column {before!r} of {document.origin}, and "
+                f"not of {table.text_column!r}. Give that --text-column, or name another output."
+            )
+        self.journal.set_text_column(source, table.text_column)
+        self._checked_tables.add(source)
 
-    def add(self, finished: list[tuple[Ticket, ResultRow, str | None]]) -> None:
-        """Write finished rows, each with its warning."""
-        stored = []
+    def add(self, finished: list[tuple[Ticket, ResultRow]]) -> None:
+        """Write finished rows."""
         with self.journal.database:
-            for ticket, row, warning in finished:
-                if warning and self._holds_warnings:
-                    row = row | {"warning": warning}
-                elif warning:
-                    warnings.warn(f"{row['id']}: {warning}", stacklevel=1)
-                if self._first_version:
-                    row = {name: row[name] for name in row if name in (self._columns or ())}
-                as_it_was = self._is_csv and self._first_version
-                stored.append(self.journal.add(ticket, row if as_it_was else plain_values(row)))
-        with self.path.open("ab") as file:
-            file.writelines(map(self._line, stored))
+            stored = [self.journal.add(ticket, row) for ticket, row in finished]
+        with self.path.open("r+b") as file:
+            file.truncate(file.seek(-len(self._layout.footer), os.SEEK_END))
+            file.writelines(self._layout.encode(stored, self._written))
+            file.write(self._layout.footer)
+        self._written += len(stored)
 
     def finish(self) -> int:
         """Put the output in order, and return the number of rows kept from other inputs."""
         with self._rewritten():
-            return self.journal.put_in_order(
-                {name for name, whole in self._tables.items() if whole}
-            )
+            return self.journal.end_run()

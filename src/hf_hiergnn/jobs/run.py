@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm.auto import tqdm
 
 from hf_hiergnn.document.spacing import without_control_codes
 from hf_hiergnn.jobs.journal import Ticket
 from hf_hiergnn.jobs.lines import ResultRow, plain_values
-from hf_hiergnn.jobs.results import ResultFile
+from hf_hiergnn.jobs.results import ResultFile, warning_column
 from hf_hiergnn.readers.rows import Row
+from hf_hiergnn.summarize.outcome import failure_of
 
 _CRASHES_BEFORE_GIVING_UP = 3
 
-Work = Callable[[list[str]], list[ResultRow]]
+Work = Callable[[list[str]], list[Any]]  # from texts to the pipeline's results
 Item = TypeVar("Item")
 
 
@@ -27,33 +28,43 @@ class Tally:
     reused: int = 0
     failed: int = 0
     warned: int = 0
+    stale: int = 0
     from_other_inputs: int = 0
 
-    def count(self, rows: list[tuple[ResultRow, str | None]]) -> None:
-        failed = sum("error" in row for row, _ in rows)
-        self.warned += sum(warning is not None for _, warning in rows)
-        self.failed += failed
-        self.summarized += len(rows) - failed
 
-
+# The row's id says as much as a title would, and a kept column may have any of these names.
 _NOT_IN_A_ROW = ("warning", "title", "query")
 
 
-def _rows(documents: list[Row], work: Work) -> list[tuple[ResultRow, str | None]]:
-    """Summarize a group of rows. Each warning comes apart, since not every output can hold one."""
-    results = iter(work([each.text for each in documents if each.error is None]))
+def _rows(documents: list[Row], work: Work, tally: Tally) -> list[ResultRow]:
+    """Summarize a group of documents, and count what became of them."""
+    results = iter(work([document.text for document in documents if document.error is None]))
     rows = []
-    for each in documents:
-        result = dict(next(results)) if each.error is None else {"error": each.error}
-        # The row's id says as much as a title would, and a kept column may have either name.
-        own = {name: value for name, value in result.items() if name not in _NOT_IN_A_ROW}
-        # A file's reader drops a terminal's codes, but a table's cell is summarized as it is.
-        if "summary_text" in own and without_control_codes(each.text) != each.text:
-            own["summary_text"] = without_control_codes(str(own["summary_text"]))
-        if "answer" in each.kept:  # A table of questions may have its own.
-            own.pop("answer", None)
-        rows.append(({"id": each.id, **each.kept, **own}, result.get("warning")))
+    for document in documents:
+        row: ResultRow = {"id": document.id, **document.kept}
+        result: Any = next(results) if document.error is None else {"error": document.error}
+        if (failure := failure_of(result)) is not None:
+            row["error"] = failure
+            tally.failed += 1
+        else:
+            row |= _cells(result, document)
+            tally.summarized += 1
+            tally.warned += "warning" in result
+        rows.append(plain_values(row))
     return rows
+
+
+def _cells(result: ResultRow, document: Row) -> ResultRow:
+    """Return the cells that a summary adds to its document's row."""
+    cells = {name: value for name, value in result.items() if name not in _NOT_IN_A_ROW}
+    # A file's reader drops a terminal's codes, but a table's cell is summarized as it is.
+    if without_control_codes(document.text) != document.text:
+        cells["summary_text"] = without_control_codes(cells["summary_text"])
+    if "answer" in document.kept and "answer" in cells:  # A table of questions may have its own.
+        del cells["answer"]
+    if "warning" in result:
+        cells[warning_column(document.kept)] = result["warning"]
+    return cells
 
 
 def _in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -72,12 +83,7 @@ def stream_rows(
 ) -> Iterator[ResultRow]:
     """Summarize rows a group at a time, and yield their results in order."""
     for group in _in_groups(documents, group_size):
-        rows = _rows(group, work)
-        tally.count(rows)
-        for row, warning in rows:
-            yield plain_values(
-                row if warning is None else row | {"warning": row.get("warning", warning)}
-            )
+        yield from _rows(group, work, tally)
 
 
 def fill(output: ResultFile, documents: Iterable[Row], work: Work, group_size: int) -> Tally:
@@ -87,32 +93,32 @@ def fill(output: ResultFile, documents: Iterable[Row], work: Work, group_size: i
 
     def pending() -> Iterator[tuple[Ticket, Row]]:
         for document in documents:
-            ticket, document = output.register(document)
-            if journal.has(ticket):
+            ticket, unfinished = output.register(document)
+            if unfinished is None:
                 tally.reused += 1
             elif journal.crashes(ticket):
-                suspects.append((ticket, document))
+                suspects.append((ticket, unfinished))
             else:
-                yield ticket, document
+                yield ticket, unfinished
 
     def complete(group: list[tuple[Ticket, Row]]) -> None:
         tickets = [ticket for ticket, _ in group]
         journal.attempt(tickets)
         try:
-            rows = _rows([document for _, document in group], work)
+            rows = _rows([document for _, document in group], work, tally)
         except KeyboardInterrupt:
             journal.attempt(tickets, change=-1)
             raise
-        output.add([(ticket, *row) for ticket, row in zip(tickets, rows, strict=True)])
-        tally.count(rows)
+        output.add(list(zip(tickets, rows, strict=True)))
 
     for group in _in_groups(pending(), group_size):
         complete(group)
     # A run died over these. They go last and alone, in case one of them killed it.
-    for ticket, document in sorted(suspects, key=lambda each: journal.crashes(each[0])):
+    for ticket, document in sorted(suspects, key=lambda suspect: journal.crashes(suspect[0])):
         if (crashes := journal.crashes(ticket)) >= _CRASHES_BEFORE_GIVING_UP:
             error = f"{crashes} runs ended while they worked on this document."
             document = Row(document.id, kept=document.kept, error=error)
         complete([(ticket, document)])
     tally.from_other_inputs = output.finish()
+    tally.stale = journal.count_stale()
     return tally

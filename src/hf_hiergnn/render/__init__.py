@@ -9,8 +9,12 @@ from hf_hiergnn.render.page import render_page
 from hf_hiergnn.render.word import render_word
 from hf_hiergnn.results import SummaryResult
 
-BRIEF_FORMATS = {".md": render_markdown, ".markdown": render_markdown, ".docx": render_word}
-_FORMATS = BRIEF_FORMATS | {".html": render_page, ".htm": render_page}
+PAGE_FORMATS = {".html": render_page, ".htm": render_page}
+FORMATS = {
+    ".md": render_markdown,
+    ".markdown": render_markdown,
+    ".docx": render_word,
+} | PAGE_FORMATS
 
 
 def write_summary(result: SummaryResult, path: str | os.PathLike[str]) -> None:
@@ -28,7 +32,7 @@ def write_summary(result: SummaryResult, path: str | os.PathLike[str]) -> None:
     path = Path(path)
     if not isinstance(result, dict):
         raise TypeError("write_summary takes one result, such as summarizer(text, cite=True)[0].")
-    if (render := _FORMATS.get(path.suffix.lower())) is None:
+    if (render := FORMATS.get(path.suffix.lower())) is None:
         raise ValueError(
             f"Name a .md or .docx file for a brief, or an .html file for a page, not {path}."
         )

@@ -10,8 +10,10 @@ import secrets
 import shutil
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 WRITTEN_BY = "Written by hiergnn summarize"
 _PAGE_MARK = b'<meta name="generator" content="hiergnn explain">'
@@ -85,15 +87,25 @@ def write_whole(path: Path, content: bytes) -> None:
     if path.exists() and not path.is_file():
         path.write_bytes(content)
         return
-    path = path.resolve()  # A link stays one.
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
     if path.exists() and path.stat().st_size and _predates_seals(path):
-        _keep_copy(path)
+        _keep_copy(path.resolve())
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a draft, which takes the file's place once it is whole and on the disk."""
+    path = path.resolve()  # A link stays one.
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        draft.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, draft)
+        with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
