@@ -3,15 +3,12 @@
 Run it once at each release. Never write a stored release again.
 """
 
-import argparse
-import inspect
 import json
 import os
 import shutil
 import sys
 import textwrap
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 from unittest.mock import patch
 
@@ -20,15 +17,13 @@ sys.path.insert(0, str(Path("tests").resolve()))
 import torch
 from safetensors.torch import save_file
 from support import tiny
-from support.stories import report, stories, story, write_rows
-from transformers import Seq2SeqTrainingArguments, pipeline
+from support.manual import BLOCK, PAGES, ROOT
+from support.stories import report, stories, write_rows
 
 import hf_hiergnn
-from hf_hiergnn import evaluation, serving
 from hf_hiergnn.cli.main import main
 
-TEXTS = [story(1, 5)["article"], story(2, 40)["article"]]
-EXAMPLE_PDF = Path("examples/report.pdf").resolve()
+EXAMPLE_PDF = ROOT / "examples/report.pdf"
 TRAIN = (
     "train --model bart --train-file rows.jsonl --output-dir training --max-steps 4 --save-steps 2 "
     "--root-loss-weight 0.5 --optim sgd --learning-rate 0.1 --use-cpu"
@@ -68,16 +63,18 @@ def store_inputs() -> None:
         Path("files", name).write_text(text, encoding="utf-8")
 
 
-def store_models() -> dict:
-    results, logits = {}, {}
+def store_models() -> None:
+    """Store a model of each family, with a batch of inputs and its logits for them."""
+    inputs, logits = {}, {}
     for family, build in (tiny.FAMILIES | {"documents": tiny.documents_gcn}).items():
         model, preprocessor = build()
         tiny.save(Path(family), model, preprocessor)
-        results[family] = pipeline("summarization", family, device="cpu")(TEXTS, explain=True)
+        batch = tiny.batch_of(preprocessor, stories(2))
+        inputs |= {f"{family}/{name}": tensor.contiguous() for name, tensor in batch.items()}
         with torch.no_grad():
-            logits[family] = model(**tiny.batch_of(preprocessor, stories(2))).logits[:, :3].clone()
+            logits[family] = model(**batch).logits[:, :3].clone()
+    save_file(inputs, "inputs.safetensors")
     save_file(logits, "logits.safetensors")
-    return results
 
 
 def store_training() -> None:
@@ -90,8 +87,8 @@ def store_training() -> None:
             path.rmdir() if path.is_dir() else path.unlink()
 
 
-def store_adapter() -> list[dict]:
-    """Train a LoRA adapter, and return the results that it gives."""
+def store_adapter() -> None:
+    """Train a LoRA adapter."""
     assert main(ADAPT.split()) == 0
     # These hold local paths. The adapter names its base by a relative one instead.
     for name in ("training_args.bin", "README.md"):
@@ -99,7 +96,6 @@ def store_adapter() -> list[dict]:
     config = Path("adapter/adapter_config.json")
     values = json.loads(config.read_text(encoding="utf-8")) | {"base_model_name_or_path": "bart"}
     config.write_text(json.dumps(values, indent=2), encoding="utf-8")
-    return pipeline("summarization", "adapter", device="cpu")(TEXTS, explain=True)
 
 
 def store_handout(name: str, command: str) -> str:
@@ -127,58 +123,25 @@ def store_run(name: str, options: str) -> dict:
     return {"command": f"{command} {name}", "whole": f"whole-{name}"}
 
 
-def parameters() -> dict[str, list[str]]:
-    """List the parameters of each public function, and of each public method that we define."""
-    found = {}
-    for module in (hf_hiergnn, evaluation, serving):
-        for name in module.__all__:
-            value = getattr(module, name)
-            members = {"": value}
-            if inspect.isclass(value):
-                members = {f".{each}": getattr(value, each, None) for each in dir(value)}
-            for suffix, member in members.items():
-                ours = (getattr(member, "__module__", None) or "").startswith("hf_hiergnn")
-                public = not suffix.startswith("._") or suffix in (".__init__", ".__call__")
-                if ours and public and inspect.isroutine(member):
-                    found[f"{module.__name__}:{name}{suffix}"] = [
-                        each.name
-                        for each in inspect.signature(member).parameters.values()
-                        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-                    ]
-    return found
-
-
-def flags(command: str) -> list[str]:
-    """List a command's flags, less those of `Seq2SeqTrainingArguments`, which are not ours."""
-    stock = [each.name for each in fields(Seq2SeqTrainingArguments) if command == "train"]
-    seen = []
-    with (
-        patch.object(argparse.ArgumentParser, "print_help", lambda parser: seen.append(parser)),
-        suppress(SystemExit),
-    ):
-        main([command, "--help-all" if command == "train" else "--help"])
-    actions = [each for each in seen[0]._actions if each.dest not in {"help", *stock}]
-    return sorted({flag.replace("_", "-") for each in actions for flag in each.option_strings})
+def store_examples() -> None:
+    """Store the code in the manual, and the files that it names."""
+    blocks = {page.name: BLOCK.findall(page.read_text(encoding="utf-8")) for page in PAGES}
+    text = json.dumps({name: code for name, code in blocks.items() if code}, indent=1)
+    Path("manual.json").write_text(text + "\n", encoding="utf-8")
+    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("__pycache__"))
 
 
 def store(folder: Path) -> None:
     folder.mkdir(parents=True)
     os.chdir(folder)
     store_inputs()
-    commands = "summarize read explain train evaluate export serve experiment".split()
+    store_examples()
+    store_models()
+    store_adapter()
     record = {
-        "texts": TEXTS,
-        "results": store_models(),
-        "structured": {
-            "text": report(),
-            "result": pipeline("summarization", "documents")(report(), words=120, explain=True),
-        },
-        "adapter": store_adapter(),
         "handouts": {name: store_handout(name, each) for name, each in HANDOUTS.items()},
         "train": TRAIN,
         "runs": {name: store_run(name, options) for name, options in RUNS.items()},
-        "parameters": parameters(),
-        "flags": {command: flags(command) for command in commands},
     }
     store_training()
     Path("release.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
