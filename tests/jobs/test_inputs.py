@@ -102,7 +102,7 @@ def test_a_changed_text_that_fails_is_stale_until_it_is_mended(summarize, tmp_pa
 
 
 @pytest.mark.parametrize("kind", ["folder", "numbered", "named"])
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_a_forgotten_encoding_loses_nothing(summarize, tmp_path, kind, encoding):
     texts = [TEXTS[0], f"The café shut. {TEXTS[1]}"]
     name = "in" if kind == "folder" else "a.csv"
@@ -116,7 +116,7 @@ def test_a_forgotten_encoding_loses_nothing(summarize, tmp_path, kind, encoding)
         (tmp_path / name).write_text(header + "".join(lines), encoding=encoding)
     before = summarize(name, "--encoding", encoding)
     written = (tmp_path / "out.jsonl").read_bytes()
-    assert before.items() <= summarize(name, "--encoding", "ascii", status=1).items()
+    assert before.items() <= summarize(name, status=1).items()
     summarize(name, "--encoding", encoding)
     assert "summarized" not in summarize.said
     assert (tmp_path / "out.jsonl").read_bytes() == written
