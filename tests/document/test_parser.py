@@ -167,3 +167,38 @@ def test_items_that_have_lost_their_bullets_keep_their_lead_in():
 def test_a_numbered_paragraph_does_not_introduce_the_next():
     document = parse("1. The letter said this:\n\n2. I turn to the costs of the claim.")
     assert document.lead_ins(1) == []
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\n\n"])
+@pytest.mark.parametrize("number", ["49.", "4.12.", "“49."])
+def test_a_paragraphs_number_is_no_sentence(number, gap):
+    document = parse(f"{PROSE}{gap}{number}{gap}The appeal is dismissed.")
+    assert number not in map(document.text_of, document.body)
+    assert document.text_of(document.body[-1]).endswith("The appeal is dismissed.")
+
+
+@pytest.mark.parametrize("bullet", "-*+–•·▪◦●■►")
+def test_every_bullet_opens_an_item_and_is_no_part_of_it(bullet):
+    document = parse(f"The tenant shall not:\n{bullet} store fuel\n{bullet} keep pigs")
+    assert [document.quote(at) for at in (1, 2)] == [
+        "The tenant shall not: store fuel",
+        "The tenant shall not: … keep pigs",
+    ]
+
+
+@pytest.mark.parametrize(
+    "entry", ["{}\t{}", "{} ........ {}", "{} …… A-{}", "| {} | {} |", "- {}", "{} {}"]
+)
+def test_a_table_of_contents_is_no_prose(entry):
+    titles = ["Why the mill closed", "What the wheel needs, and what it costs", "Who will pay"]
+    lines = [entry.format(title, 3 + number) for number, title in enumerate(titles)]
+    document = parse("\n\n".join([*lines, *(f"# {title}\n\n{PROSE}" for title in titles)]))
+    assert [each.role for each in document.sentences[:3]] == ["contents"] * 3
+    assert list(map(document.text_of, document.body)) == [PROSE] * 3
+
+
+def test_a_long_entry_with_leaders_is_contents_and_a_list_of_figures_is_not():
+    assert set(roles(f"{PROSE[:-1] * 4} {'.' * 40} I-12").values()) == {"contents"}
+    rows = "| Boats | 40 |\n| Piers | 7 |\n| Staff | 12 |"
+    text = "\n\n".join([rows, *(f"# {name}\n\n{PROSE}" for name in ("Boats", "Piers", "Staff"))])
+    assert roles(text)["| Piers | 7 |"] == "table"

@@ -208,3 +208,54 @@ def test_threads_can_read_pdfs_at_once(canvas, tmp_path):
     text = canvas.read()
     with ThreadPoolExecutor(8) as threads:
         assert set(threads.map(read_document, [tmp_path / "a.pdf"] * 64)) == {text}
+
+
+def body_of(text):
+    document = parse(text)
+    return " ".join(map(document.text_of, document.body))
+
+
+def test_small_type_that_opens_with_a_number_is_a_note_only_if_it_is_a_mark(canvas):
+    draw(canvas, PROSE[0])
+    pieces(canvas, ("They were counted.", 10, 0), ("12", 6, 4), top=620)
+    canvas.setFont("Helvetica", 8)
+    draw(canvas, f"789 pregnant smokers took part. {PROSE[1]}", top=590)
+    draw(canvas, "12 See the register.", top=100)
+    text = canvas.read()
+    assert "789 pregnant smokers took part." in body_of(text)
+    assert text.endswith("[^12]: See the register.")
+
+
+def test_figures_at_the_foot_of_each_page_are_no_footer(canvas):
+    for number in range(3):
+        draw(canvas, PROSE[number])
+        for left, cell in ((60, "Total"), (300, f"$1,96{number}"), (400, "(15%)")):
+            canvas.drawString(left, 60, cell)
+        canvas.showPage()
+        canvas.setFont("Helvetica", 10)
+    text = canvas.read()
+    assert all(f"| Total | $1,96{number} | (15%) |" in text for number in range(3))
+
+
+@pytest.mark.parametrize("leaders", ["", " " + "." * 30])
+def test_a_figure_stays_beside_its_label(canvas, leaders):
+    rows = [(f"Expenses of the harbour in {name}", "$13.8 to $14.8 billion") for name in "ABCD"]
+    for number, (label, value) in enumerate(rows):
+        canvas.drawString(60, 700 - 14 * number, label + leaders)
+        canvas.drawString(290, 700 - 14 * number, value)
+    assert canvas.read() == "\n".join(f"| {label} | {value} |" for label, value in rows)
+
+
+def test_prose_in_a_narrow_column_is_no_label_of_a_figure(canvas):
+    canvas.setFont("Helvetica", 8)
+    draw(canvas, " ".join(PROSE), top=300)
+    canvas.setFont("Helvetica", 10)
+    draw(canvas, unfinished := f"{PROSE[0]} So the", width=35)
+    assert body_of(canvas.read()).startswith(unfinished)
+
+
+@pytest.mark.parametrize("rest", ["- 5 degrees at night.", "+ 5 degrees by day."])
+def test_a_sign_at_the_start_of_a_wrapped_line_is_no_bullet(canvas, rest):
+    canvas.drawString(60, 700, first := "The water in the harbour was measured at")
+    canvas.drawString(60, 688, rest)
+    assert body_of(canvas.read()) == f"{first} {rest}"

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 
+import numpy
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +14,7 @@ import pytest
 from hf_hiergnn.jobs.inputs import read_documents
 from hf_hiergnn.readers.opening import MAX_ROW_CHARACTERS
 from hf_hiergnn.readers.rows import Reading
+from hf_hiergnn.readers.tables import read_table
 
 ROWS = [("007", 'Café prices rose, and "nobody" minded; really.'), ("8", "The mill reopened.")]
 RECORDS = [{"id": id_, "text": text} for id_, text in ROWS]
@@ -182,3 +184,18 @@ def test_an_overlong_line_is_its_own_rows_error(tmp_path, name, header):
 def test_a_quote_that_swallows_rows_of_a_tsv_is_named(tmp_path):
     with pytest.warns(UserWarning, match="one row of lines 2 to 4"):
         documents(tmp_path / "a.tsv", 'id\ttext\n1\t"We go.\n2\tNo.\n3\tIt is 5"\n4\tEnd.\n')
+
+
+@pytest.mark.parametrize("write", [str, json.dumps, lambda cell: str(numpy.array(cell, object))])
+def test_a_list_that_was_saved_into_a_cell_gives_its_sentences(tmp_path, write):
+    sentences = [
+        "The pool shuts in May for repairs.",
+        'Its engineer\'s report says "why" at length.',
+    ]
+    with open(tmp_path / "a.csv", "w", newline="") as file:
+        rows = [[write(sentences), write(sentences)], ["['A.' ... 'Z.']", ""], ["[sic] It is.", ""]]
+        csv.writer(file).writerows([["text", "summary"], *rows])
+    whole, cut, plain = read_table(tmp_path / "a.csv", Reading(needs_summary=True))
+    assert (whole.text, whole.summary) == (" ".join(sentences), "\n".join(sentences))
+    assert "cut short" in cut.error
+    assert plain.text == "[sic] It is."

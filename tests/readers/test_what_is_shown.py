@@ -43,6 +43,9 @@ DROP_DOWN = (
     [
         (run("$450") + run("2", RAISED), "$450[^2]"),
         (run("10") + run("-5", RAISED), "10⁻⁵"),
+        (run("10") + run("1", RAISED) + run("2", RAISED + "<w:b/>"), "10¹²"),
+        (run("$450") + run("1", RAISED) + run("2", RAISED + "<w:b/>"), "$450[^12]"),
+        (run("10") + run("5", '<w:position w:val="8"/>'), "10⁵"),
         (run("21") + run("st", RAISED), "21st"),
         (run("3") + "<w:r><w:noBreakHyphen/></w:r>" + run("5"), "3-5"),
         ('<w:r><w:sym w:font="Symbol" w:char="F02D"/></w:r>' + run("20"), "−20"),
@@ -93,6 +96,28 @@ def test_prose_in_a_headings_style_is_body(tmp_path):
 def test_html(tmp_path, ending, markup, shown):
     page = f"<html><body><article><p>{PROSE} It is {markup} now.</p></article></body></html>"
     assert read(tmp_path / f"a.{ending}", page) == f"{PROSE} It is {shown} now."
+
+
+@pytest.mark.parametrize(
+    ("sheet", "shown"),
+    [
+        ("article .a { display: none }", ""),
+        ("#b, q { visibility: hidden !important } .a { visibility: visible }", ""),
+        (".a { font-size: 0 }", ""),
+        (".a { color: #fff }", ""),
+        (".a { color: #fff } article { background: navy }", " More."),
+        (".a { display: none } @media (min-width: 40em) { .a { display: inline } }", " More."),
+        ("@media print { .a { display: none } } .a::after { display: none }", " More."),
+    ],
+)
+def test_a_style_sheet_hides_text(tmp_path, sheet, shown):
+    page = f"<style>{sheet}</style><article><p>{PROSE} <span class=a id=b>More.</span></article>"
+    assert read(tmp_path / "a.html", page) == PROSE + shown
+
+
+def test_a_page_that_its_script_will_show_is_read(tmp_path):
+    head = "<style>article { display: none }</style><script src=show.js></script>"
+    assert read(tmp_path / "a.html", f"{head}<article><p>{PROSE}</p></article>") == PROSE
 
 
 def test_unclosed_tags_lose_no_paragraph(tmp_path):

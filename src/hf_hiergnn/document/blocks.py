@@ -6,23 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import regex
-
 from hf_hiergnn.document.record import PAGE_BREAK, Role, Span
 from hf_hiergnn.document.sentences import LINE, ends_a_sentence, prose_blocks
+from hf_hiergnn.document.turns import find_chat, formal_turns, labelled_turns
 
 HEADING = re.compile(r"(#{1,6})[ \t]+(?=\S)")
-SPEAKER = re.compile(
-    r"([^\W\d_a-z][\w.'’-]{0,24}(?: [\w.'’&-]{1,24}){0,4}(?: \([^:\n]{1,250}\))?):(?:[ \t]+|$)"
-)
-# As the record of a hearing or a press conference opens a turn: "CHAIR POWELL." or "Mr. McKEE."
-_FORMAL_SPEAKER = regex.compile(
-    r"((?:(?:(?i:mrs?|ms|dr)\.|The|Senator|Chair(?:man|woman)?|\p{Lu}[\p{Lu}.'’-]{1,24}) ){0,5}"
-    r"(?:Ma?c)?\p{Lu}[\p{Lu}'’-]{1,24}\p{Lu})\.[ \t]+(?=\S)"
-)
 _FENCE = re.compile(r"(```|~~~)[^`]*$")
 _RULE = re.compile(r"([-=*_~#]\s?){3,}$")
-_PAGE_NUMBER = re.compile(r"\W*(page\s*)?(#|[ivx]{1,5})(\s*(of|/)\s*#)?\W*")
+_PAGE_NUMBER = re.compile(r"[^\w#$£€¥]*(page\s*)?(#|[ivx]{1,5})(\s*(of|/)\s*#)?[^\w#%]*")
 _BREAK_BESIDE_MARKUP = re.compile(r"^[#|][^\n\f]*\f|\f(?=#+ |\|)", re.MULTILINE)
 _LONGEST_RUNNING_HEADER = 120
 
@@ -44,14 +35,22 @@ def find_blocks(text: str, known: Sequence[Block] = (), formal: bool = True) -> 
         text: Light Markdown, with a form feed before each new page.
         known: The blocks whose role or speaker a file's reader knows, in order. They overrule
             what the markup suggests.
-        formal: Also find turns that open with a name and a full stop, as "CHAIR POWELL." does.
+        formal: Also find turns that last until the next one: those of a chat, and those that open
+            with a name and a full stop, as "CHAIR POWELL." does.
     """
     # A sentence may go on over a page break, so a break counts as a space except beside markup.
     flat = _BREAK_BESIDE_MARKUP.sub(lambda match: match[0][:-1] + "\n", text)
-    roles, turns = _read_markup(flat)
+    lines = [line.span() for line in LINE.finditer(flat)]
+    roles = _read_markup(flat, lines)
+    plain = [line for line in lines if line not in roles]
+    if formal and (chat := find_chat(flat, plain)):
+        roles |= dict.fromkeys(chat.asides, Role.OTHER)
+        turns = whole_turns = chat.turns
+    else:
+        turns = labelled_turns(flat, plain)
+        whole_turns = formal_turns(flat, lines) if formal and not turns else {}
     roles = _overruled(roles | dict.fromkeys(_furniture(text), Role.FURNITURE), known)
-    formal_turns = _formal_turns(flat) if formal and not turns else {}
-    turns |= formal_turns | {each.start: each.speaker for each in known if each.speaker}
+    turns = turns | whole_turns | {each.start: each.speaker for each in known if each.speaker}
     flat = flat.replace(PAGE_BREAK, " ")
 
     # Prose fills the gaps between marked lines. An empty span marks the start of a turn.
@@ -62,16 +61,14 @@ def find_blocks(text: str, known: Sequence[Block] = (), formal: bool = True) -> 
             blocks += _prose(flat, done, start, turns.get(done))
             blocks += [Block(start, end, roles[start, end])] if end > start else []
             done = end
-    return list(_with_whole_turns(blocks)) if formal_turns else blocks
+    return list(_with_whole_turns(blocks)) if whole_turns else blocks
 
 
-def _read_markup(text: str) -> tuple[dict[Span, Role], dict[int, str]]:
-    """Return the role of each line that is marked up, and the speaker at each turn's start."""
-    lines = [line.span() for line in LINE.finditer(text)]
+def _read_markup(text: str, lines: list[Span]) -> dict[Span, Role]:
+    """Return the role of each line that is marked up."""
     fences = [span for span in lines if _FENCE.match(text, *span)]
     closing = dict(zip(fences[::2], fences[1::2], strict=False))
     roles: dict[Span, Role] = {}
-    turns: dict[int, str] = {}
     code_end = 0
     for span in lines:
         start, end = span
@@ -84,25 +81,11 @@ def _read_markup(text: str) -> tuple[dict[Span, Role], dict[int, str]]:
             roles[span] = Role.HEADING
         elif text[start] == "|" and "|" in text[start + 1 : end]:
             roles[span] = Role.TABLE
-        elif speaker := SPEAKER.match(text, start, end):
-            turns[start] = speaker[1]
-    # One "Note: " in a report does not make it a conversation.
-    counts = Counter(turns.values())
-    is_conversation = len(counts) > 1 and (max(counts.values()) > 2 or 2 * len(turns) >= len(lines))
-    return roles, turns if is_conversation else {}
-
-
-def _formal_turns(text: str) -> dict[int, str]:
-    """Return the speaker at each turn's start, where turns open with a name and a full stop."""
-    labels = (_FORMAL_SPEAKER.match(text, *line.span()) for line in LINE.finditer(text))
-    turns = {label.start(): label[1] for label in labels if label}
-    # A contract's clauses open alike ("NOTICES. All notices"), but none keeps coming back.
-    counts = sorted(Counter(turns.values()).values())
-    return turns if counts[1:] and counts[-1] >= max(3, len(turns) / 4) else {}
+    return roles
 
 
 def _with_whole_turns(blocks: list[Block]) -> Iterator[Block]:
-    """Carry each speaker on to the next turn or heading. A formal record has no narrator."""
+    """Carry each speaker on to the next turn or heading. Records and chats have no narrator."""
     speaker = None
     for block in blocks:
         if block.opens_turn or block.role is Role.HEADING:
@@ -136,7 +119,9 @@ def _prose(text: str, start: int, end: int, speaker: str | None) -> Iterator[Blo
 
 def furniture_pattern(line: str) -> str:
     """Reduce a line to a form in which the running headers of all pages are equal."""
-    return re.sub(r"\d+", "#", " ".join(line.lower().split()))
+    return re.sub(
+        r"\d+|(?<= )(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3})$", "#", " ".join(line.lower().split())
+    )
 
 
 def is_furniture(pattern: str, pages_with_it: int, pages: int) -> bool:

@@ -4,10 +4,8 @@ import re
 from typing import NamedTuple
 
 from hf_hiergnn.document.record import Role, Sentence
+from hf_hiergnn.document.sentences import LIST_MARKER
 
-_MARKER = re.compile(
-    r"(?:(?P<bullet>[-*+•·▪◦–])|\d+(?:\.\d+)+\.?|\(?(?:\d{1,3}|[ivx]{2,4}|[a-zA-Z])[.)])(?=\s)"
-)
 # A file's reader may have lost the bullets, but the items still run on from one another.
 _AWAITS_AN_ITEM, _NO_MARKER = (
     re.compile(r"(?::|;(?: and| or)?)$"),
@@ -35,7 +33,7 @@ def with_lead_ins(text: str, sentences: list[Sentence]) -> list[Sentence]:
             # The parser leaves a bullet out of its sentence, so look from the end of the last one.
             opening = text[before.end if before else 0 : sentence.end]
             start = len(opening) - len(opening.lstrip())
-            marker = _MARKER.match(opening, start)
+            marker = LIST_MARKER.match(opening, start)
             if marker is None and _AWAITS_AN_ITEM.search(last_text):
                 marker = _NO_MARKER.match(opening, start)
             if marker is None or sentence.role is not Role.BODY:

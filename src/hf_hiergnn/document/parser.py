@@ -9,9 +9,9 @@ from hf_hiergnn.document.blocks import HEADING, Block, find_blocks
 from hf_hiergnn.document.lists import with_lead_ins
 from hf_hiergnn.document.record import PAGE_BREAK, Document, File, Role, Section, Sentence
 from hf_hiergnn.document.roles import assign_roles, role_under
-from hf_hiergnn.document.sentences import block_sentences, ends_a_sentence, split_overlong
+from hf_hiergnn.document.sentences import BULLET, block_sentences, ends_a_sentence, split_overlong
 
-_BULLET = re.compile(r"(?:[-*+•·▪◦>]\s+)+(?=\S)")
+_BULLETS = re.compile(rf"(?:(?:{BULLET.pattern}|>(?=\s))\s*)+(?=\S)")
 _SECTION_NUMBER = re.compile(r"\d+((?:\.\d+)*)\.?\s")
 _NOT_SPLIT = (Role.HEADING, Role.TABLE, Role.CODE, Role.CONTENTS)
 _DEEPEST_LEVEL = 6
@@ -106,7 +106,7 @@ def _build(text: str, blocks: list[Block], files: list[File], warning: str | Non
     file_starts = [file.start for file in files]
     sections, sentences = [Section(None, 0, 0, 0)], []
     for paragraph, (block, role) in enumerate(zip(blocks, assign_roles(text, blocks), strict=True)):
-        marker = (HEADING if role is Role.HEADING else _BULLET).match(text, block.start, block.end)
+        marker = (HEADING if role is Role.HEADING else _BULLETS).match(text, block.start, block.end)
         start = marker.end() if marker else block.start
         piece, last = text[start : block.end], sections[-1]
         if role is Role.HEADING:

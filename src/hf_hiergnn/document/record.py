@@ -130,15 +130,15 @@ class Document:
         return [] if lead_in is None else [*self.lead_ins(lead_in), lead_in]
 
     def speaker_label(self, index: int) -> Span | None:
-        """Find the "Name:" or "NAME." that opens a sentence's turn, unless the sentence has it."""
+        """Find the name and the stop that open a sentence's turn, unless the sentence has them."""
         sentence = self.sentences[index]
         if sentence.speaker is None:
             return None
         size = len(sentence.speaker) + 1
-        start = self.text.rfind(f"{sentence.speaker}:", 0, end := sentence.start + size)
-        if sentence.speaker[-1].isupper():
-            start = max(start, self.text.rfind(f"{sentence.speaker}.", max(start, 0), end))
-        return None if start == sentence.start else (start, start + size)
+        start = self.text.rfind(f"{sentence.speaker}:", 0, end := sentence.start + size + 1)
+        for stop in (">", " :", ".") if sentence.speaker[-1].isupper() else (">", " :"):
+            start = max(start, self.text.rfind(sentence.speaker + stop, max(start, 0), end))
+        return None if start >= sentence.start else (start, start + size)
 
     def section_path(self, section: int) -> list[int]:
         """List a section and those that contain it, innermost first, without section 0."""

@@ -3,8 +3,10 @@
 import re
 
 from hf_hiergnn.document.blocks import Block
+from hf_hiergnn.document.contents import contents_entries
 from hf_hiergnn.document.record import Role
-from hf_hiergnn.document.sentences import LIST_MARKER, ends_a_sentence
+from hf_hiergnn.document.sentences import LIST_MARKER, ends_a_sentence, opens_an_item
+from hf_hiergnn.document.turns import SPEAKER
 from hf_hiergnn.document.words import count_words
 
 _NUMBER = r"(?:(?:[\dIVX]+|[A-Z])[\d.]*[.)]?\s+)?"
@@ -15,15 +17,14 @@ _LIST_HEADINGS = {
 }
 _OPENINGS = {
     Role.CAPTION: re.compile(
-        r"(?i:fig(ure|\.)?|table|exhibit|chart|listing) [A-Z]?\d+([.-]\d+)*"
-        r"(\s*[:.|–—-](\s|$)|\s+[A-Z]|$)|!\[[^\]]*\]\(\S*\)$"
+        r"(?i:fig(ure|\.)?s?\.?|table|exhibit|chart|listing) (([A-Z]\.?)?\d+([.-]\d+)*|[A-Z](?=:))"
+        r"( & \d+)?( \([\w ]{1,16}\))?(\s*[:.|–—-](\s|$)|\s+[A-Z]|$)|!\[[^\]]*\]\(\S*\)$"
     ),
     Role.FOOTNOTE: re.compile(r"\[\^[\w-]+\]:"),
     Role.REFERENCE: re.compile(
         r"\[\d{1,3}\] [A-Z].{0,400}\b(19|20)\d\d\b|.{0,300}\bISBN:? ?\d", re.S
     ),
-    Role.CONTENTS: re.compile(r".{1,200}?(\. ?){5}\s*[\dixv]+(\s|$)", re.S),
-    Role.OTHER: re.compile(r"[\W_]*$"),
+    Role.OTHER: re.compile(rf"[\W_]*$|[\"“‘]?(?:{LIST_MARKER.pattern})$"),
 }
 _LONGEST_CAPTION = 1200  # characters; a whole text in one paragraph may open like a caption
 _LONGEST_HEADING, _HEADINGS_IN_A_ROW = 12, 3
@@ -46,6 +47,11 @@ def assign_roles(text: str, blocks: list[Block]) -> list[Role]:
     """Return each block's role: its own where it has one, and otherwise a guess."""
     pieces = [text[block.start : block.end] for block in blocks]
     roles = [_own_role(block, piece) for block, piece in zip(blocks, pieces, strict=True)]
+    for index in contents_entries(pieces, roles):
+        roles[index] = Role.CONTENTS
+    for index, piece in enumerate(pieces[:-1]):  # "Revenues:" names the rows under it.
+        if (roles[index], roles[index + 1]) == (Role.BODY, Role.TABLE) and SPEAKER.fullmatch(piece):
+            roles[index] = Role.OTHER
     # A short line is a heading only if prose follows. Many in a row are a list, or a poem.
     waiting: list[int] = []
     for index, (block, piece) in enumerate(zip(blocks, pieces, strict=True)):
@@ -60,7 +66,7 @@ def assign_roles(text: str, blocks: list[Block]) -> list[Role]:
                 ends_a_sentence(piece) and all(_is_title_case(pieces[at]) for at in waiting)
             )
             opens = is_prose and not piece[0].islower()
-            items = [at for at in (*waiting[-2:], index) if LIST_MARKER.match(pieces[at])]
+            items = [at for at in (*waiting[-2:], index) if opens_an_item(pieces[at])]
             if opens and len(items) < 2 and len(waiting) <= _HEADINGS_IN_A_ROW:
                 for at in waiting:
                     roles[at] = Role.HEADING

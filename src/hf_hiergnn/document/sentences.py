@@ -8,7 +8,7 @@ import nupunkt
 import regex
 
 from hf_hiergnn.document.record import Span
-from hf_hiergnn.document.words import count_words
+from hf_hiergnn.document.words import FUNCTION_WORDS, count_words
 
 MAX_SENTENCE_WORDS = 100
 
@@ -46,12 +46,22 @@ def attach_full_stops(text: str) -> str:
     return re.sub(r" (?=\.(?:\s|$))", "", text)
 
 
-LIST_MARKER = re.compile(r"(?:[-*+•·▪◦–]|#{1,6}|\(?\d{1,3}[.)]|\(?[a-z]\))(?=\s|$)")
+BULLET = re.compile(r"[•·▪◦●■►]|[-*+–](?=\s|$)")
+# A doubtful marker may also be a decimal number or an initial.
+LIST_MARKER = re.compile(
+    rf"(?P<bullet>{BULLET.pattern})|(?:#{{1,6}}|\(?\d{{1,3}}[.)]|\(?(?:[a-z]|[ivx]{{2,4}})\)"
+    r"|(?P<doubtful>\d+(?:\.\d+)+\.?|\(?(?:[ivx]{2,4}|[a-zA-Z])[.)]))(?=\s|$)"
+)
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")
 LINE = re.compile(r"\S(?:[^\n]*\S)?")
 
 # Hard wrapping happens between these widths. The slack allows for proportional fonts.
 _NARROWEST_WRAP, _WIDEST_WRAP, _WRAP_SLACK = 48, 160, 0.8
+
+
+def opens_an_item(text: str) -> bool:
+    """Tell whether a text opens with what can only be a list's marker."""
+    return bool((marker := LIST_MARKER.match(text)) and not marker["doubtful"])
 
 
 def _paragraph_lines(text: str) -> Iterator[list[Span]]:
@@ -78,8 +88,10 @@ def prose_blocks(text: str) -> Iterator[Span]:
 def _ends_block(line: str, following: str, width: int, in_list: bool) -> bool:
     """Tell whether the line break between two lines was meant, and is no mere wrapping."""
     next_word_had_room = len(line) + 1 + len(following.split(maxsplit=1)[0]) <= _WRAP_SLACK * width
-    if LIST_MARKER.match(following):
+    if opens_an_item(following):
         return in_list or next_word_had_room or line[-1] in STOPS + CLOSERS + ":;"
+    if LIST_MARKER.match(following) and line[-1] in (".:;" if in_list else ":;"):
+        return True
     carries_on = following[0].islower() or following[0] in "([,.;" or line[-1] in ",-"
     return (next_word_had_room or len(line) > _WIDEST_WRAP) and not carries_on
 
@@ -95,6 +107,13 @@ _STOP_AND_FOOTNOTE_MARK = regex.compile(
     r"|(?:\b(?P<word>[a-z]{3,24})|[)%])\.[\"”’]?[\d¹²³⁰⁴-⁹]{1,3}(?:[,–-]\d{1,3})*)"
     r"(?= +[\"“‘(]?[A-Z]| *$)"
 )
+_PARAGRAPH_NUMBER = re.compile(r"\W*\d{1,3}(?:\.\d{1,3})*\.")
+_GLUED_STOP = regex.compile(
+    r"(?:(?<![\w.@/\\`-])(?P<word>[\w.,'’-]{0,40}?(?:\p{Ll}{2}|\p{Lu}{2}|\d))|[)%\]”’])(?P<stop>[.!?][”’)]?)"
+    r"(?=[\"“‘]?(?P<next>\p{Lu}\p{Ll}+|[AI](?=[ ’']))(?![\w@/(`]|\.\w)(?P<after> \p{Ll}+)?)"
+)
+_GOES_ON = (" or", " to", " as")
+_SPACED_STOP = re.compile(r"[.!?]\W? +\W?[A-Z]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 # Text without spaces is capped too: a long run of characters counts as several words.
 _WORD = re.compile(r"\S{1,24}")
@@ -127,6 +146,9 @@ def _punctuated(block: str) -> Iterator[Span]:
     cuts.update(stop.end() for stop in _SURE_STOP.finditer(block))
     stops = _PLAIN_WORD_AND_STOP.finditer(block)
     cuts.update(stop.end() for stop in stops if stop[1] not in ABBREVIATIONS | _ALSO_SHORTENED)
+    for stop in _glued_stops(block):
+        cuts.difference_update(range(stop - 2, stop + 2))
+        cuts.update((0, stop))
     for mark in _STOP_AND_FOOTNOTE_MARK.finditer(block):
         if mark["word"] not in ABBREVIATIONS | _ALSO_SHORTENED:
             cuts.difference_update(range(mark.start() + 1, mark.end()))
@@ -138,19 +160,44 @@ def _punctuated(block: str) -> Iterator[Span]:
             yield first, first + len(stripped)
 
 
+def _glued_stops(block: str) -> list[int]:
+    """Find the ends of sentences that scraping left with no space after them.
+
+    A capitalized function word surely opens a sentence. Another word may end a name, as in
+    "torch.Tensor", so it counts only in a block that has lost other spaces.
+    """
+    sure, likely, quotes, counted = [], [], 0, 0
+    for stop in _GLUED_STOP.finditer(block):
+        word, end = (stop["word"] or "").lower(), stop.end()
+        if word in ABBREVIATIONS | _ALSO_SHORTENED:
+            continue
+        # A straight quotation mark closes this sentence if one is open.
+        quotes, counted = quotes + block.count('"', counted, end), end
+        if block[end] == '"' and quotes % 2:
+            end += 1
+        if stop["next"].lower() in FUNCTION_WORDS and stop["after"] not in _GOES_ON:
+            sure.append(end)
+        elif "." not in word and stop["after"] not in _GOES_ON:
+            likely.append(end)
+    has_lost_spaces = sure or len(likely) > max(1, len(_SPACED_STOP.findall(block)))
+    return sure + likely if has_lost_spaces else []
+
+
 def _rejoined(block: str, pieces: Iterator[Span]) -> list[Span]:
     """Undo cuts after a list number, after tokenized "et al ." and before bare punctuation."""
     spans: list[Span] = []
     unfinished = False
     for start, end in pieces:
         piece = block[start:end]
-        if spans and (unfinished or not _LETTER_OR_DIGIT.search(piece)):
+        is_stranded = end == len(block) and _PARAGRAPH_NUMBER.fullmatch(piece)
+        if spans and (unfinished or is_stranded or not _LETTER_OR_DIGIT.search(piece)):
             spans[-1] = (spans[-1][0], end)
         else:
             spans.append((start, end))
         last_word = _LAST_WORD_BEFORE_DETACHED_STOP.search(piece[-16:])
         unfinished = bool(
             (start == 0 and LIST_MARKER.fullmatch(piece))
+            or _PARAGRAPH_NUMBER.fullmatch(piece)
             or (last_word and last_word[1] in ABBREVIATIONS)
         )
     return spans

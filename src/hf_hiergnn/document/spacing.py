@@ -14,6 +14,8 @@ _CONTROL_CODE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x9b[0-9;]+[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
     r"|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]"
 )
+# This was a dash or a sign in another encoding. Without it, a range of 10 to 12 is 1012.
+_CODE_IN_A_NUMBER = re.compile(r"(?<=\d)[\x80-\x84\x86-\x9a\x9c-\x9f](?=\d)")
 
 
 def normalize(text: str, known: Sequence[Block] = ()) -> tuple[str, list[Block]]:
@@ -55,7 +57,7 @@ def single_spaced(text: str) -> str:
 
 def without_control_codes(text: str) -> str:
     """Remove the codes that would command a terminal, and that no reader sees."""
-    return _CONTROL_CODE.sub("", text)
+    return _CONTROL_CODE.sub("", _CODE_IN_A_NUMBER.sub("\ufffd", text))
 
 
 def printable(name: str) -> str:
@@ -76,6 +78,8 @@ def _gap(text: str, last: Block | None, block: Block) -> str:
     gap = text[last.end if last else 0 : block.start]
     if last and last.role is block.role is Role.CODE:
         return gap.replace("\r", "")
+    if last and not gap.strip(" \t"):  # after a chat's time stamp
+        return gap[:1]
     line_break = "" if last is None else "\n" if gap.count("\n") == 1 else "\n\n"
     is_inner_item = last and LIST_MARKER.match(text, last.start) and block.role is None
     keeps_indent = is_inner_item and LIST_MARKER.match(text, block.start)

@@ -7,18 +7,21 @@ import warnings
 from pathlib import Path
 from typing import IO
 
+from hf_hiergnn.document.blocks import find_blocks
+from hf_hiergnn.document.limits import MAX_CHARACTERS
 from hf_hiergnn.document.parser import DocumentText
-from hf_hiergnn.document.record import PAGE_BREAK, File
+from hf_hiergnn.document.record import PAGE_BREAK, File, Role
+from hf_hiergnn.document.sentences import LINE
 from hf_hiergnn.document.spacing import normalize, printable, without_control_codes
-from hf_hiergnn.readers.formats.parts import Content, Part
+from hf_hiergnn.document.turns import find_chat
+from hf_hiergnn.readers.formats.parts import Content, Part, joined
 from hf_hiergnn.readers.opening import check_size, codec, read_text
 from hf_hiergnn.readers.tables import table_ending
 
 _ENDINGS = {
     "markdown:read_markdown": ".md .markdown",
     "html:read_html": ".htm .html .xhtml",
-    "office:read_office": ".docx .docm .doc .odt .odp .ppt .rtf .epub",
-    "slides:read_slides": ".pptx .pptm",
+    "office:read_office": ".docx .docm .doc .odt .rtf .mht .mhtml .pptx .pptm .ppt .odp .epub",
     "mail:read_mail": ".eml",
     "pdf:read_pdf": ".pdf",
     "subtitles:read_subtitles": ".srt .vtt",
@@ -28,7 +31,7 @@ _SAVE_AS = (
     dict.fromkeys(".xls .xlsb .ods .numbers".split(), ".xlsx")
     | dict.fromkeys(".pages .key .ppsx .dotx .tex .rst .adoc .org .ipynb .xml .svg".split(), ".pdf")
     | dict.fromkeys(".msg .mbox".split(), ".eml")
-    | dict.fromkeys(".mht .mhtml .yaml .yml .toml .ics".split(), ".txt")
+    | dict.fromkeys(".yaml .yml .toml .ics".split(), ".txt")
     | dict.fromkeys(".ass .ssa .sbv .ttml .sub".split(), ".srt")
 )
 _SIGNATURES = {
@@ -84,9 +87,20 @@ def read_plain(source: Path | IO[bytes], encoding: str) -> DocumentText:
     for name, signature in _SIGNATURES.items():
         if re.match(rf"\s*{signature}", text[:1000]):
             raise ValueError(f"This is {name}, not plain text. Give it as a file with that ending.")
-    return normalized(
-        Content(Part(without_control_codes(text))),
-        source.name if isinstance(source, Path) else None,
+    content = Content(_without_stamps(without_control_codes(text)))
+    return normalized(content, source.name if isinstance(source, Path) else None)
+
+
+def _without_stamps(text: str) -> Part:
+    """Leave out a chat's time stamps and notices, which a model would copy into its summary."""
+    if len(text) > 2 * MAX_CHARACTERS or not find_chat(
+        text, [m.span() for m in LINE.finditer(text)]
+    ):
+        return Part(text)
+    return joined(
+        Part(text[block.start : block.end], (block._replace(start=0, end=block.end - block.start),))
+        for block in find_blocks(text)
+        if block.role is not Role.OTHER
     )
 
 
@@ -94,4 +108,9 @@ def normalized(content: Content, name: str | None) -> DocumentText:
     """Make a document's text from what a reader found."""
     text, blocks = normalize(content.text.markdown, content.text.known)
     file = File(name and printable(name), 0, content.has_pages or PAGE_BREAK in text)
-    return DocumentText.of(text, blocks, [file], content.warning)
+    notes = [content.warning] if content.warning else []
+    if content.unread:
+        notes.append(f"These parts were not read: {printable(', '.join(content.unread))}.")
+    if unknown := text.count("\ufffd"):
+        notes.append(f"{unknown:,} characters could not be decoded, and stand as \ufffd.")
+    return DocumentText.of(text, blocks, [file], " ".join(notes) or None)

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from w3lib.encoding import resolve_encoding
+
 MAX_FILE_BYTES = 100_000_000  # for formats that are read whole
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_ROW_CHARACTERS = 20_000_000
@@ -23,17 +25,9 @@ def check_size(path: Path) -> None:
         raise ValueError(f"The file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
 
 
-def check_office_file(path: Path) -> None:
-    """Office files are zip archives, unless a password protects them."""
-    check_size(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-    except zipfile.BadZipFile:
-        raise ValueError(
-            f"The file is locked with a password, damaged or not {path.suffix}."
-        ) from None
-    if unpacked > MAX_UNPACKED_BYTES:
+def check_archive(archive: zipfile.ZipFile) -> None:
+    """Raise if an archive unpacks past the size limit."""
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise ValueError(f"The file unpacks past the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
 
 
@@ -43,7 +37,14 @@ def codec(encoding: str) -> str:
         name = codecs.lookup(encoding).name
     except LookupError:
         raise ValueError(f"{encoding!r} is not the name of an encoding.") from None
-    return "utf-8-sig" if name == "utf-8" else name
+    if name == "utf-8":
+        return "utf-8-sig"
+    # As in a browser, ISO-8859-1 means windows-1252. Python's utf-16 follows a byte order mark.
+    return (
+        name
+        if name.startswith("utf")
+        else resolve_encoding(encoding) or resolve_encoding(name) or name
+    )
 
 
 @contextmanager

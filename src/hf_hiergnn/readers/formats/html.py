@@ -8,7 +8,7 @@ from typing import Any
 
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
-from hf_hiergnn.readers.formats.markup import parse_shown
+from hf_hiergnn.readers.formats.markup import decode_page, parse_shown
 
 _AROUND_THE_ARTICLE = "//nav|//footer|//figcaption"
 _HOLDS_THE_ARTICLE = re.compile(
@@ -20,9 +20,7 @@ _PROSE_WORDS = 12
 def read_html(path: Path, encoding: str) -> parts.Content:
     """Read the main content of a web page."""
     trafilatura = import_extra("trafilatura")
-    data = path.read_bytes()
-    # A page declares its own encoding. --encoding serves one that is wrong about it.
-    markup = trafilatura.utils.decode_file(data) if encoding == "utf-8" else data.decode(encoding)
+    markup = decode_page(path.read_bytes(), encoding)
     if "<" not in markup:
         raise ValueError("The file is empty, or is not HTML.")
     page = parse_shown(markup)

@@ -1,8 +1,8 @@
 """Markdown's structure without its inline markup, by markdown-it."""
 
+import html
 import re
 import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ import yaml
 
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
-from hf_hiergnn.readers.formats.glyphs import raised
-from hf_hiergnn.readers.formats.markup import BREAKING_TAG, STRUCK_TAGS, paragraphs_of, parse_shown
+from hf_hiergnn.readers.formats.markup import parse_shown
+from hf_hiergnn.readers.formats.structure import read_page
 from hf_hiergnn.readers.opening import read_text
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?!\s)(.*?)\n(---|\.\.\.)[ \t]*\n", re.DOTALL)
@@ -21,7 +21,8 @@ _MOST_LEVELS = 100  # A list takes two for each of its own.
 
 def read_markdown(path: Path, encoding: str) -> parts.Content:
     """Read a Markdown file, with its structure and without its inline markup."""
-    parser = import_extra("markdown_it").MarkdownIt("commonmark", {"maxNesting": _MOST_LEVELS})
+    options = {"maxNesting": _MOST_LEVELS, "breaks": True}
+    parser = import_extra("markdown_it").MarkdownIt("commonmark", options)
     text = _without_front_matter(read_text(path, encoding))
     tokens = parser.enable(["table", "strikethrough"]).parse(text)
     # At its limit, markdown-it skips the rest of the file in silence.
@@ -29,8 +30,9 @@ def read_markdown(path: Path, encoding: str) -> parts.Content:
         raise ValueError(
             f"The file is nested past the limit of {_MOST_LEVELS // 2 - 1} lists or quotations."
         )
-    tree = import_extra("markdown_it.tree").SyntaxTreeNode(tokens)
-    return parts.Content(parts.joined(_blocks(tree)))
+    for token in tokens:
+        _mend(token)
+    return parts.Content(read_page(parse_shown(parser.renderer.render(tokens, parser.options, {}))))
 
 
 def _without_front_matter(text: str) -> str:
@@ -46,44 +48,12 @@ def _without_front_matter(text: str) -> str:
     return text[match.end() :] if named else text
 
 
-def _blocks(container: Any) -> Iterator[parts.Part]:
-    for node in container.children:
-        if node.type == "heading":
-            yield parts.heading(_text(node), int(node.tag[1]))
-        elif node.type == "paragraph":
-            yield parts.lines(_text(node))
-        elif node.type == "list_item":
-            first, *rest = [*_blocks(node), parts.Part()]
-            yield from [parts.item(first.markdown, f"{node.info}." if node.info else "-"), *rest]
-        elif node.type == "table":
-            yield parts.table(
-                map(_text, row.children) for part in node.children for row in part.children
-            )
-        elif node.type == "fence":
-            yield parts.code(node.content)
-        elif node.type == "code_block":  # People indent prose too.
-            is_prose = not re.search(r"[=;{}]|\w\(|^\$ ", node.content)
-            yield (parts.paragraph if is_prose else parts.code)(node.content)
-        elif node.type == "html_block":
-            yield from map(parts.paragraph, paragraphs_of(parse_shown(node.content)))
-        else:
-            yield from _blocks(node)
-
-
-def _text(node: Any) -> str:
-    """Return a node's text as it is shown. An inline tag comes apart from what it holds."""
-    text, open_tags = "", set[str]()
-    tags = {child.content for child in node.children if child.type == "html_inline"}
-    for child in node.children:
-        if child.type == "html_inline" and (tag := re.match(r"<(/?)(\w+)", child.content)):
-            # A tag that is never closed must not hide the rest.
-            is_open = not tag[1] and f"</{tag[2]}>" in tags
-            (open_tags.add if is_open else open_tags.discard)(tag[2].lower())
-            text += "\n" * bool(BREAKING_TAG.match(child.content))
-        elif child.type in ("s", "image", "html_inline") or open_tags.intersection(STRUCK_TAGS):
-            continue
-        elif child.type in ("text", "code_inline"):
-            text += raised(child.content, text) if "sup" in open_tags else child.content
-        else:
-            text += "\n" if child.type in ("softbreak", "hardbreak") else _text(child)
-    return text
+def _mend(token: Any) -> None:
+    """Change a token that would hide prose: an indented block, or a tag that is never closed."""
+    if token.type == "code_block" and not re.search(r"[=;{}]|\w\(|^\$ ", token.content):
+        token.type, token.content = "html_block", f"<p>{html.escape(token.content)}</p>"
+    tags = [child for child in token.children or () if child.type == "html_inline"]
+    closed = {"br", "input", *re.findall(r"</(\w+)", " ".join(tag.content for tag in tags).lower())}
+    for tag in tags:
+        if (name := re.match(r"<(\w+)", tag.content)) and name[1].lower() not in closed:
+            tag.content = "<br>" if name[1].lower() in ("p", "div", "li", "tr", "td") else ""

@@ -1,98 +1,99 @@
-"""Word, OpenDocument, RTF and EPUB, by anydoc."""
+"""Office files and books. What a file holds decides how it is read, whatever its ending."""
 
 import re
+import tempfile
 import zipfile
-from collections.abc import Collection, Iterator
+import zlib
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
-from hf_hiergnn.readers.formats.word import as_shown
-from hf_hiergnn.readers.opening import check_office_file
+from hf_hiergnn.readers.formats.epub import read_epub
+from hf_hiergnn.readers.formats.mail import read_web_archive
+from hf_hiergnn.readers.formats.markup import decode_page, parse_shown
+from hf_hiergnn.readers.formats.opendocument import read_opendocument
+from hf_hiergnn.readers.formats.rtf import read_rtf
+from hf_hiergnn.readers.formats.slides import read_slides
+from hf_hiergnn.readers.formats.structure import read_page, read_structure
+from hf_hiergnn.readers.formats.word import read_word
 
-_ZIPPED = (".docx", ".docm", ".odt", ".odp", ".epub")
-_PARTS_WITH_TEXT = re.compile(r"word/document\d*\.xml|ppt/(slides/slide|diagrams/data)\d+\.xml")
+_CONVERTERS = {"doc": "doc2docx", "ppt": "ppt2pptx"}
+_DEEPEST_EMBEDDING = 2
+_HTML = re.compile(r"<(!doctype html|html|body|table|div|p|h[1-6])[\s>]", re.IGNORECASE)
+_MIME = re.compile(r"^content-type: *(multipart/|text/html)", re.IGNORECASE | re.MULTILINE)
+# A .doc's codes that hide, delete, doubly strike, raise or lower text ([MS-DOC] 2.6.1).
+_CHANGES_THE_TEXT = re.compile(rb"(?:\x3c\x08|\x00\x08|\x53\x2a)[\x01\x81]|\x48\x2a[\x01\x02]")
+_LOCKED = "The file is locked with a password. Save a copy without one."
 
 
 def read_office(path: Path, encoding: str) -> parts.Content:
-    """Read a word processor's document."""
+    """Read a word processor's document, a presentation or a book."""
     anydoc = import_extra("anydoc")
-    if zipped := path.suffix.lower() in _ZIPPED:
-        check_office_file(path)
-    is_word = path.suffix.lower() in (".docx", ".docm")
     try:
-        document = anydoc.to_document(as_shown(path) if is_word else path.read_bytes())
+        return _read(path.read_bytes(), path.suffix.lower(), encoding)
     except anydoc.EncryptedError:
-        raise ValueError("The file is locked with a password. Save a copy without one.") from None
-    except anydoc.ConvertError as error:
+        raise ValueError(_LOCKED) from None
+    except anydoc.ResourceLimitError as error:
+        raise ValueError(f"The file is past a limit of its parser: {error}") from None
+    except (anydoc.ConvertError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"The file is damaged, or is not {path.suffix}: {error}") from None
-    writer = _Writer({note.id: str(number) for number, note in enumerate(document.notes, 1)})
-    notes = [
-        parts.footnote(writer.marks[note.id], parts.joined(writer.blocks(note.blocks)).markdown)
-        for note in document.notes
-    ]
-    text = parts.joined([*writer.blocks(document.blocks), *notes])
-    return parts.checked(text, words_in(path) if zipped else 0)
 
 
-def words_in(path: Path, hidden_parts: Collection[str] = ()) -> int:
-    """Count a file's words roughly, from its XML, to check a parser against."""
-    with zipfile.ZipFile(path) as archive:
-        names = filter(_PARTS_WITH_TEXT.fullmatch, archive.namelist())
-        xml = b"".join(archive.read(name) for name in names if name not in hidden_parts)
-    # Word stores each text box twice.
-    once = (each.rpartition(b"</mc:Fallback>")[2] for each in xml.split(b"<mc:Fallback"))
-    runs = re.findall(rb"<[wa]:t(?: [^<>]*)?>([^<]*)|</[wa]:p>", b"".join(once))
-    return len(b"".join(run or b" " for run in runs).split())
+def _read(data: bytes, ending: str, encoding: str, depth: int = 0) -> parts.Content:
+    if depth > _DEEPEST_EMBEDDING:
+        raise ValueError("It is embedded too deeply.")
+    kind = import_extra("anydoc").format_from_bytes(data)
+    if kind is None and data.startswith(b"PK"):
+        kind = ending[1:].replace("docm", "docx").replace("pptm", "pptx")
+    match kind:
+        case "doc" | "ppt":
+            return _read_binary(data, kind, encoding, depth)
+        case "docx":
+            return read_word(data, partial(_read, encoding=encoding, depth=depth + 1))
+        case "pptx":
+            return read_slides(data)
+        case "odt" | "odp":
+            return read_opendocument(data, kind)
+        case "rtf":
+            return read_rtf(data)
+        case "epub":
+            return read_epub(data)
+        case None if not data.startswith(b"\xd0\xcf"):
+            # Wikis and report generators write a web page, and name it .doc.
+            text = decode_page(data, encoding)
+            if _MIME.search(text[:4000].partition("<html")[0]):
+                return read_web_archive(data, encoding)
+            if "<?mso-application" in text[:1000]:
+                raise ValueError("This is Word's XML format. Save it as .docx.")
+            if _HTML.search(text[:4000]) or ending in (".htm", ".html", ".xhtml"):
+                return parts.Content(read_page(parse_shown(text)))
+            if ending == ".txt":
+                return parts.Content(parts.joined(map(parts.paragraph, text.split("\n"))))
+    if "EncryptedPackage".encode("utf-16-le") in data:
+        raise ValueError(_LOCKED)
+    raise ValueError(
+        f"This is a .{kind} file. Give it that ending."
+        if kind
+        else f"The file is damaged, or is not {ending}."
+    )
 
 
-class _Writer:
-    def __init__(self, marks: dict[str, str]) -> None:
-        self.marks = marks
-
-    def blocks(self, blocks: list[Any]) -> Iterator[parts.Part]:
-        for block in blocks:
-            if block.kind == "heading":
-                yield parts.heading(self._text(block.content), block.level)
-            elif block.kind == "paragraph":
-                yield parts.lines(self._text(block.content))
-            elif block.kind == "list":
-                yield from self._items(block.list)
-            elif block.kind == "table":
-                yield from self._table(block.table)
-            elif block.kind == "block_quote":
-                yield from self.blocks(block.blocks)
-            elif block.kind != "rule":
-                yield parts.code(block.text)
-
-    def _items(self, listing: Any) -> Iterator[parts.Part]:
-        for number, item in enumerate(listing.items, listing.start):
-            first, *rest = [*self.blocks(item.blocks), parts.Part()]
-            marker = item.marker_label or (f"{number}." if listing.marker == "decimal" else "-")
-            is_markup = first.markdown.startswith(("#", "|"))
-            yield from [first if is_markup else parts.item(first.markdown, marker), *rest]
-
-    def _table(self, table: Any) -> Iterator[parts.Part]:
-        rows = [
-            [parts.joined(self.blocks(slot.cell.blocks)) for slot in row if slot.cell]
-            for row in table.grid
-        ]
-        if table.kind == "layout":
-            yield from (cell for row in rows for cell in row)
-        else:
-            yield parts.table([cell.markdown for cell in row] for row in rows)
-
-    def _text(self, inlines: list[Any]) -> str:
-        return "".join(map(self._inline, inlines))
-
-    def _inline(self, inline: Any) -> str:
-        if inline.kind == "link":
-            return self._text(inline.content)
-        if inline.style is not None and inline.style.strike:
-            return ""
-        if inline.kind == "note_ref":
-            return f"[^{self.marks.get(inline.note_id, '0')}]"
-        if inline.kind == "checkbox":
-            return "☒" if inline.checked else "☐"
-        return "\n" if inline.kind == "line_break" else inline.text or ""
+def _read_binary(data: bytes, kind: str, encoding: str, depth: int) -> parts.Content:
+    """Read a .doc or .ppt file by converting it to its successor, which keeps its formatting."""
+    converter = import_extra(_CONVERTERS[kind])
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, f"a.{kind}"), Path(folder, f"a.{kind}x")
+        source.write_bytes(data)
+        try:
+            report = converter.convert(source, target).report.to_dict()
+        except Exception as error:  # Each has errors of its own, and lets others through.
+            if re.search("Encrypt|Password", type(error).__name__):
+                raise ValueError(_LOCKED) from None
+            if kind == "doc" and not _CHANGES_THE_TEXT.search(data):
+                return parts.Content(read_structure(data, kind))  # anydoc forgives more damage.
+            raise ValueError(
+                f"The file is damaged, or is older than Office 97 ({error}). Save it as .{kind}x."
+            ) from None
+        content = _read(target.read_bytes(), target.suffix, encoding, depth)
+    return content.without(["its drop-down fields"] if "FORMDROPDOWN" in str(report) else [])

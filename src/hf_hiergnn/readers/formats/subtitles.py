@@ -5,7 +5,7 @@ import io
 import re
 from pathlib import Path
 
-from hf_hiergnn.document.blocks import SPEAKER
+from hf_hiergnn.document.turns import SPEAKER
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.readers.formats import parts
 from hf_hiergnn.readers.opening import read_text

@@ -1,6 +1,9 @@
 """Finding a table's columns by name, whatever their case and spacing."""
 
+import ast
 import io
+import json
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +17,8 @@ from hf_hiergnn.readers.tables.annotations import with_facts, with_labels, with_
 
 SUMMARY_COLUMNS = ("summary", "highlights", "abstract")
 _DEEPEST_CELL = 50
+_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
+_WRITTEN_LIST = re.compile(rf"\s*\[\s*(?:(?:{_STRING}|None|null|\.\.\.)[\s,]*)++\]\s*")
 
 
 def plain(name: object) -> str:
@@ -79,6 +84,8 @@ class Columns:
         id_, kept = str(number), {asked: cells.get(name) for asked, name in self.kept.items()}
         try:
             id_ = self._cell(cells, self.id).strip() or id_
+            for name in filter(None, (self.text, self.summary)):
+                cells[name] = _unquoted(cells.get(name), name)
             text, summary = self._cell(cells, self.text), self._cell(cells, self.summary)
             if _is_deep(kept):
                 raise ValueError("A column to keep is nested too deeply.")
@@ -114,6 +121,27 @@ class Columns:
         if isinstance(value, bytes):
             return read_text(io.BytesIO(value), self.reading.encoding)
         return "" if value is None or value != value else str(value)
+
+
+def _unquoted(cell: Any, name: str) -> Any:
+    """Return the list of strings that a cell spells out as NumPy, Python or JSON writes one."""
+    if not isinstance(cell, str) or not _WRITTEN_LIST.fullmatch(cell):
+        return cell
+    if not (strings := re.findall(_STRING, cell)):
+        return cell
+    if "..." in re.sub(_STRING, "", cell):
+        raise ValueError(
+            f"{name!r} holds a list that was cut short with '...' when the table was saved. "
+            "Save it as JSON Lines or Parquet."
+        )
+    try:
+        return json.loads(cell)
+    except ValueError:
+        pass  # NumPy puts no commas between the strings, so each is read alone.
+    try:
+        return list(map(ast.literal_eval, strings))
+    except SyntaxError as error:
+        raise ValueError(f"{name!r} holds a list that cannot be read: {error.msg}.") from None
 
 
 def _is_deep(value: Any, room: int = _DEEPEST_CELL) -> bool:

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from statistics import median
 
-from hf_hiergnn.document.sentences import ends_a_sentence
+from hf_hiergnn.document.contents import LEADERS
+from hf_hiergnn.document.sentences import BULLET, ends_a_sentence
 from hf_hiergnn.readers.formats.pdf.order import Line
 
-ITEM = re.compile(r"[•▪◦·●■►] ?|[-*–] |\[\d{1,3}\] ")
-LEADERS = re.compile(r"(\. ?){5}\s*\w+$")
+ITEM = re.compile(rf"(?:{BULLET.pattern})(?=.) ?|\[\d{{1,3}}\] ")  # or an entry of a bibliography
 RULE = re.compile(r"[—–_-]{4,}")
 _NUMERAL = re.compile(r"(?:[IVX]{1,5}|[A-H]|\d{1,2})\.?")
 _SAME_SIZE, _NEXT_LINE = 0.07, 1.3
@@ -24,6 +24,7 @@ class Block:
     kind: str = "prose"
     stands_apart: bool = True  # from the line above it
     ends_page: bool = False
+    mark: str = ""  # of a note
 
     @property
     def text(self) -> str:
@@ -58,7 +59,7 @@ def blocks_of(lines: list[Line], page: int, pitch: float) -> list[Block]:
     blocks: list[Block] = []
     for at, line in enumerate(lines):
         is_next = bool(at) and _is_next(lines[at - 1], line, pitch)
-        if not is_next or rows[at] != rows[at - 1] or _opens_block(lines[at - 1], line):
+        if not is_next or rows[at] != rows[at - 1] or _opens_block(blocks[-1], line):
             blocks.append(Block([], page, "table" if rows[at] else "prose", not is_next))
         blocks[-1].lines.append(line)
     if blocks[1:]:
@@ -71,9 +72,13 @@ def _is_next(above: Line, line: Line, pitch: float) -> bool:
     return 0 < line.run.top - above.run.top < _NEXT_LINE * pitch * size
 
 
-def _opens_block(last: Line, line: Line) -> bool:
+def _opens_block(block: Block, line: Line) -> bool:
     """Tell whether a line starts something new, though it stands right below the last."""
+    last = block.lines[-1]
     above, run = last.run, line.run
+    # Where a sentence wraps, a dash or a sign may fall at the start of a line.
+    is_full = len(above.text.split()) > _SHORTEST_FULL_LINE and not had_room(last, line)
+    is_wrapped = is_full and above.text[-1].isalnum() and not ITEM.match(block.lines[0].run.text)
     ended, goes_on = ends_a_sentence(above.text), run.text[0].islower()
     is_indented = run.left - above.left > 0.7 * run.size
     changes_font = (above.bold, above.font) != (run.bold, run.font) and len(line.cells) == 1
@@ -86,7 +91,7 @@ def _opens_block(last: Line, line: Line) -> bool:
             and (had_room(last, line) or (ended and above.bold != run.bold))
         )
         or (ended and (is_indented or had_room(last, line)) and not goes_on)
-        or ITEM.match(run.text)
+        or (ITEM.match(run.text) and not (is_wrapped and run.text[0] in "+-–"))
         or LEADERS.search(above.text)
         or any(is_numeral(each) or RULE.fullmatch(each.run.text) for each in (last, line))
     )

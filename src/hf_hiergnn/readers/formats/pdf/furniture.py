@@ -1,5 +1,6 @@
 """Leaving out what is printed on every page: running headers, and page and line numbers."""
 
+import re
 from collections import Counter
 from itertools import chain, pairwise
 from statistics import median
@@ -27,7 +28,9 @@ def without_furniture(pages: list[Page]) -> list[list[Run]]:
     kept = []
     for page, outer, aside in zip(pages, edges, _in_side_margins(pages), strict=True):
         furniture = set(aside)
-        for run in (each for each in outer if page.depth(each) < _WIDE_MARGIN):
+        for run in outer:
+            if page.depth(run) >= _WIDE_MARGIN or _is_among_figures(run, outer):
+                continue
             count = repeats[key(run)]
             # Further in, only small type is a header. A table's headings recur there too.
             is_small = run.size < _SMALL_TYPE * usual_size
@@ -37,6 +40,13 @@ def without_furniture(pages: list[Page]) -> list[list[Run]]:
                 furniture.add(run)
         kept.append(_without_line_numbers([run for run in page.runs if run not in furniture]))
     return kept
+
+
+def _is_among_figures(run: Run, runs: set[Run]) -> bool:
+    """Tell whether a run is in a table's row, which may end each page as a footer does."""
+    words = (word for other in runs if on_one_line(run, other) for word in other.text.split())
+    figures = [word for word in words if re.fullmatch(r"\W*\d[\d.,]*\W*", word)]
+    return len(figures) > 1 and any(re.search(r"[$£€¥%]|\d,\d{3}", word) for word in figures)
 
 
 def _is_in_a_row(run: Run, page: Page) -> bool:

@@ -1,10 +1,13 @@
 """From a page's runs to its lines, column by column."""
 
+import math
 import re
 from itertools import pairwise, product
 from statistics import median
 from typing import NamedTuple
 
+from hf_hiergnn.document.contents import LEADERS
+from hf_hiergnn.document.sentences import LIST_MARKER
 from hf_hiergnn.readers.formats.pdf.declared import Bookmark
 from hf_hiergnn.readers.formats.pdf.runs import on_one_line, united
 from hf_hiergnn.readers.formats.pdf.words import Run
@@ -100,6 +103,17 @@ def _divides_prose(rows: list[list[Run]], gutter: float) -> bool:
     wide = [list(filter(_is_wide, side)) for side in sides]
     if min(map(len, wide)) < 1 or len(rows) < 2:
         return False
+    # The end of one line, drawn apart from its start, is no column.
+    gaps = (b.left - a.right for row in rows for a, b in pairwise(row) if b is sides[1][0])
+    if len(sides[1]) == 1 and next(gaps, math.inf) < sides[1][0].size:
+        return False
+    # Beside figures, lines that all open with a capital are their labels.
+    words = [word for run in sides[1] for word in run.text.split()]
+    figures = sum(bool(re.fullmatch(r"\W*\d[\d.,]*\W*|\W+", word)) for word in words)
+    if 3 * figures > len(words) and 5 * sum(run.text[0].islower() for run in wide[0]) < len(
+        wide[0]
+    ):
+        return False
     tops, bottoms = (
         [pick(getattr(run, edge) for run in side) for side in sides]
         for pick, edge in ((min, "top"), (max, "bottom"))
@@ -113,13 +127,16 @@ def _divides_prose(rows: list[list[Run]], gutter: float) -> bool:
 def _line(row: list[Run], column: tuple[float, float]) -> Line:
     cells = [[row[0]]]
     for last, run in pairwise(row):
-        is_marker = last is row[0] and re.fullmatch(
-            r"\W|\(?\w{1,3}[.)]|[\d.]{1,6}|\[\d+\]", last.text
+        is_marker = last is row[0] and (
+            LIST_MARKER.fullmatch(last.text) or re.fullmatch(r"\W|\[?\d{1,6}\]?", last.text)
         )
         if run.left - last.right > 2 * last.size and not (is_marker and len(row) == 2):
             cells.append([])
         cells[-1].append(run)
-    return Line(united(row), [united(cell).text for cell in cells], column)
+    run, texts = united(row), [united(cell).text for cell in cells]
+    if not LEADERS.search(run.text):  # Dots that lead to no page lead to a table's next cell.
+        texts = [cell for text in texts for cell in re.split(r" ?\.{5,} ?", text) if cell] or texts
+    return Line(run, texts, column)
 
 
 def mark_bookmarked(pages: list[list[Line]], bookmarks: list[Bookmark]) -> None:

@@ -1,5 +1,6 @@
 """From lines in reading order to Markdown, with sentences whole across columns and pages."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
@@ -17,7 +18,7 @@ from hf_hiergnn.readers.formats.pdf.blocks import (
     is_numeral,
 )
 from hf_hiergnn.readers.formats.pdf.hyphens import Hyphens
-from hf_hiergnn.readers.formats.pdf.kinds import NOTE_MARK, NUMBERED, assign_kinds, reads_as_heading
+from hf_hiergnn.readers.formats.pdf.kinds import NUMBERED, assign_kinds, reads_as_heading
 from hf_hiergnn.readers.formats.pdf.order import Line
 
 
@@ -36,7 +37,8 @@ def write(pages: list[list[Line]]) -> parts.Part:
 def _continuation(blocks: list[Block], at: int) -> int | None:
     """Find the block that finishes this one's sentence, past any table, figure or note."""
     block = blocks[at]
-    if ends_a_sentence(block.text) or block.text.endswith(":"):
+    may_go_on = re.search(r"\b(\w\.){2}$", block.text[-8:])  # as after "U.S."
+    if (ends_a_sentence(block.text) and not may_go_on) or block.text.endswith(":"):
         return None
     for later in range(at + 1, min(at + 60, len(blocks))):
         other = blocks[later]
@@ -48,6 +50,7 @@ def _continuation(blocks: list[Block], at: int) -> int | None:
             last, first = block.lines[-1], other.lines[0]
             moved = other.page > block.page or first.run.top < last.run.top
             full = moved and not had_room(last, first) and len(last.run.text.split()) > 3
+            full = full and not may_go_on
             return (
                 later if other.text[0].islower() or (full and not ITEM.match(other.text)) else None
             )
@@ -77,8 +80,7 @@ def _markdown(block: Block, text: str, heading_sizes: list[int]) -> parts.Part:
     if block.kind == "label":  # A figure's own words are kept, but as no prose.
         return parts.table_rows([[parts.paragraph(text).markdown]])
     if block.kind == "note":
-        mark = NOTE_MARK.match(text)
-        return parts.footnote(mark[1], text[mark.end() :]) if mark else parts.footnote("note", text)
+        return parts.footnote(block.mark or "note", text[len(block.mark) :])
     if (bullet := ITEM.match(text)) and text[0] != "[":
         return parts.item(text[bullet.end() :])
     # The parser takes a short line for a heading, which finds those with no type of their own.
