@@ -44,6 +44,8 @@ def test_every_text_part_is_read_in_order(tmp_path):
         (NEWS, "<img src='cid:a'>Logo"),
         (NEWS.replace("1", "91"), NEWS.replace("1", "<s>9</s>1")),
         ("", f"<table><tr><td>Logo</td></tr><tr><td><table><tr><td>{NEWS}</table></table>"),
+        ("", f"<pre>{NEWS}</pre>"),
+        ("", "<div>" * 400 + NEWS),
         ("", f"<div style='display:none'>{OLDER}</div><blockquote style='border: none'>{NEWS}"),
     ],
 )
@@ -149,6 +151,11 @@ def test_latin_1_means_windows_1252(tmp_path, label):
     assert read_document(tmp_path / "a.html") == PRICE
     (tmp_path / "a.txt").write_bytes(PRICE.encode("cp1252"))
     assert read_document(tmp_path / "a.txt", label) == PRICE
+
+
+def test_utf_8_under_another_label_is_said(tmp_path):
+    with pytest.warns(UserWarning, match="looks like UTF-8"):
+        read(tmp_path, "From: A\nContent-Type: text/plain; charset=us-ascii\n\n£4".encode())
 
 
 def test_a_character_that_cannot_be_decoded_is_said_and_joins_no_numbers(tmp_path):

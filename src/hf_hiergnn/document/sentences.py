@@ -107,7 +107,7 @@ _STOP_AND_FOOTNOTE_MARK = regex.compile(
     r"|(?:\b(?P<word>[a-z]{3,24})|[)%])\.[\"”’]?[\d¹²³⁰⁴-⁹]{1,3}(?:[,–-]\d{1,3})*)"
     r"(?= +[\"“‘(]?[A-Z]| *$)"
 )
-_PARAGRAPH_NUMBER = re.compile(r"\W*\d{1,3}(?:\.\d{1,3})*\.")
+_PARAGRAPH_NUMBER = re.compile(r"[\"“‘(]?\d{1,3}(?:\.\d{1,3})*\.")
 _GLUED_STOP = regex.compile(
     r"(?:(?<![\w.@/\\`-])(?P<word>[\w.,'’-]{0,40}?(?:\p{Ll}{2}|\p{Lu}{2}|\d))|[)%\]”’])(?P<stop>[.!?][”’)]?)"
     r"(?=[\"“‘]?(?P<next>\p{Lu}\p{Ll}+|[AI](?=[ ’']))(?![\w@/(`]|\.\w)(?P<after> \p{Ll}+)?)"

@@ -87,14 +87,15 @@ def formal_turns(text: str, lines: list[Span]) -> dict[int, str]:
 
 def find_chat(text: str, lines: list[Span]) -> Chat | None:
     """Read a text as a chat, if it has a time stamp before each speaker."""
-    stamps = [(stamp, end) for start, end in lines if (stamp := _STAMP.match(text, start, end))]
+    spaced = text.replace("\xa0", " ")
+    stamps = [(stamp, end) for start, end in lines if (stamp := _STAMP.match(spaced, start, end))]
     chat, senders = Chat({}, []), Counter[str]()
     for stamp, end in stamps:
         sender = _SENDER.match(text, stamp.end(), end)
         name = sender and (sender["name"] or sender["nick"])
         if sender and name and len(name.split()) <= 6:
             senders[name] += 1
-            if not _NOTICE.fullmatch(text, sender.end(), end):
+            if not _NOTICE.fullmatch(spaced, sender.end(), end):
                 chat.turns[sender.start()] = name
                 end = stamp.start() + len(stamp[0].rstrip())
         chat.asides.append((stamp.start(), end))

@@ -44,6 +44,7 @@ _SIGNATURES = {
     "WebVTT": r"WEBVTT\b",
     "SRT": r"\d+\s+\d\d:\d\d:\d\d,\d+ -->",
 }
+_MISLABELLED = re.compile("â€.|Â[ £°±§©®]|Ã[¡-¿]|Ì[ˆ‚§]")
 
 
 def read_document(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
@@ -113,4 +114,6 @@ def normalized(content: Content, name: str | None) -> DocumentText:
         notes.append(f"These parts were not read: {printable(', '.join(content.unread))}.")
     if unknown := text.count("\ufffd"):
         notes.append(f"{unknown:,} characters could not be decoded, and stand as \ufffd.")
+    if garbled := _MISLABELLED.search(text):
+        notes.append(f"{garbled[0]!r} looks like UTF-8 in a file that declares another encoding.")
     return DocumentText.of(text, blocks, [file], " ".join(notes) or None)

@@ -16,6 +16,7 @@ from hf_hiergnn.readers.formats.structure import read_page
 from hf_hiergnn.readers.formats.threads import forwarded_from, thread_parts
 
 _LABEL_OF_A_WORD = re.compile(r"(?<==\?)[\w-]+(?=\?[bBqQ]\?)")
+_TEXT_TYPES = ("text/plain", "text/html", "multipart/")  # The last has lost its boundaries.
 _QUOTE_OPENS, _QUOTE_CLOSES = "\ufdd5", "\ufdd6"
 # Mail programs also indent their user's own words with a blockquote, but give it no border.
 _QUOTES = "//blockquote[not(contains(translate(@style, ' ', ''), 'border:none'))]"
@@ -96,7 +97,7 @@ class _Reader:
             for inner in part.iter_parts():
                 if kind != "multipart/related" or not inner.get_content_type().startswith("image/"):
                     yield from self._texts(inner)
-        elif kind not in ("text/plain", "text/html") or part.is_attachment():
+        elif not kind.startswith(_TEXT_TYPES) or part.is_attachment():
             self.attachments.append(part.get_filename() or kind)
         elif kind == "text/html":
             yield _html_text(_decoded(part, self._encoding))
@@ -120,6 +121,13 @@ class _Reader:
 def _html_text(markup: str) -> str:
     """Return a page as light Markdown, with ">" before each line that it quotes."""
     page = parse_shown(markup)
+    for block in page.xpath("//pre"):  # In mail this holds plain text, and seldom code.
+        lines = block.text_content().split("\n")
+        block.clear(keep_tail=True)
+        block.tag = "p"
+        for line in lines:
+            block.append(line_break := block.makeelement("br"))
+            line_break.tail = line
     for quote in page.xpath(_QUOTES):
         for mark, place in ((_QUOTE_OPENS, quote.addprevious), (_QUOTE_CLOSES, quote.append)):
             place(marker := quote.makeelement("p"))

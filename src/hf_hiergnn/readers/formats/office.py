@@ -21,7 +21,7 @@ from hf_hiergnn.readers.formats.word import read_word
 _CONVERTERS = {"doc": "doc2docx", "ppt": "ppt2pptx"}
 _DEEPEST_EMBEDDING = 2
 _HTML = re.compile(r"<(!doctype html|html|body|table|div|p|h[1-6])[\s>]", re.IGNORECASE)
-_MIME = re.compile(r"^content-type: *(multipart/|text/html)", re.IGNORECASE | re.MULTILINE)
+_MIME = re.compile(r"(^|[\r\n])content-type:\s*(multipart/|text/html)", re.IGNORECASE)
 # A .doc's codes that hide, delete, doubly strike, raise or lower text ([MS-DOC] 2.6.1).
 _CHANGES_THE_TEXT = re.compile(rb"(?:\x3c\x08|\x00\x08|\x53\x2a)[\x01\x81]|\x48\x2a[\x01\x02]")
 _LOCKED = "The file is locked with a password. Save a copy without one."

@@ -21,7 +21,7 @@ _SHIFTS = {"super": 1, "up": 1, "sub": -1, "dn": -1, "nosupersub": 0}
 _RESETS = {"plain": (*_HIDING, *_SHADING[:3], "shift", "cf", "f"), "pard": _SHADING[3:]}
 _NOT_TEXT = {"fonttbl", "colortbl", "stylesheet", "listtable", "pict", "fldinst", "listtext"}
 _LEAST_SHIFT = 4  # half-points. Less only adjusts the baseline.
-_FONT = re.compile(r"\\f(\d{1,9})(?:\\[a-z]+-?\d* ?|\{[^{}]*\}| )*+([\w ]+)[;{]")
+_FONT = re.compile(r"\\f(\d{1,9})(?:\\[a-z]+-?\d* ?|\{[^{}]*\}| ){0,20}+([\w ]{1,60})[;{]")
 # Word stores no result for a symbol or a drop-down field, only how to make one.
 _EMPTY_FIELD = re.compile(
     r"\\fldinst((?:(?!\\fld).){0,20000}+)\\fldrslt(?:\\[a-z]+-?\d* ?|\s)*+\}", re.DOTALL

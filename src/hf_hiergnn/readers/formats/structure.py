@@ -14,6 +14,7 @@ from hf_hiergnn.readers.formats.glyphs import placed
 
 EMBEDDED = "\ufdd4"  # With a number after it, this paragraph stands for an embedded part.
 _STRUCTURAL_ATTRIBUTES = ("colspan", "rowspan", "start", "type", "value", "reversed", "display")
+_MOST_LEVELS = 200
 _BOOK = {
     "META-INF/container.xml": b'<container><rootfile full-path="book.opf"/></container>',
     "book.opf": b'<package><item id="a" href="a.xhtml"/><itemref idref="a"/></package>',
@@ -35,7 +36,9 @@ def read_page(page: Any) -> parts.Part:
     """Read all of a parsed HTML page. anydoc takes HTML only as a chapter of a book."""
     etree = import_extra("lxml.etree")
     etree.strip_elements(page, "head", "title", "script", "style", with_tail=False)
+    depths: dict[Any, int] = {None: 0}
     for element in page.iter(etree.Element):
+        depths[element] = depths[element.getparent()] + 1
         if element.get("role") == "presentation":  # a table that only lays out a page
             for each in (element, *element.xpath("(.|*)/tr|(.|*)/tr/*|tbody")):
                 each.tag = "div"
@@ -43,6 +46,12 @@ def read_page(page: Any) -> parts.Part:
         element.tag = re.sub(r".*:|[^a-z0-9]", "", element.tag) or "span"
         for name in [name for name in element.attrib if name not in _STRUCTURAL_ATTRIBUTES]:
             del element.attrib[name]
+    # Tags that were never closed nest past anydoc's limit, so the deepest only break the line.
+    for element, depth in depths.items():
+        if element is not None and depth > _MOST_LEVELS:
+            if element.tag in ("div", "p", "li", "tr", "td", "blockquote", "br"):
+                element.addprevious(element.makeelement("br"))
+            element.drop_tag()
     return read_structure(archives.zipped(_BOOK | {"a.xhtml": etree.tostring(page)}), "epub")
 
 

@@ -31,7 +31,9 @@ def styles_of(page: Any, style_sheet: Callable[[str], str] | None) -> dict[Any, 
     styles = {}
     for wrapper in selectors.ElementWrapper.from_html_root(page).iter_subtree():
         element = wrapper.etree_element
-        matched = [rule for *_, pseudo, rule in matcher.match(wrapper) if not pseudo]
+        matched = []
+        with suppress(RecursionError):  # cssselect2 recurses through ancestors and siblings.
+            matched = [rule for *_, pseudo, rule in matcher.match(wrapper) if not pseudo]
         settings = [
             each for rule in (*matched, _settings(element.get("style", ""))) for each in rule
         ]

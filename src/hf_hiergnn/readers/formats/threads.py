@@ -44,14 +44,13 @@ def thread_parts(text: str, subject: str) -> Iterator[parts.Part]:
     start = 0
     for block in _HEADERS.finditer(text):
         headers = {name.lower(): value for name, value in _HEADER.findall(block[0])}
-        own = text[start : block.start()].rstrip()
-        divider = _DIVIDER.search(own, max(len(own) - 300, 0))
+        divider = _DIVIDER.search(text, max(start, block.start() - 300), block.start())
         # A journey has "From:" and "Date:" too, but no subject and no address.
         is_mail = divider or {"subject", "sent"} & headers.keys() or "@" in block[0]
         if "from" not in headers or not is_mail or (len(headers) < 2 and not divider):
             continue
         says_forwarded = divider and "forwarded" in divider[0].lower()
-        own = own[: divider.start()] if divider else own
+        own = text[start : (divider or block).start()]
         is_in_a_reply = any(found["unmarked"] for found in _INTRODUCES_A_QUOTE.finditer(own))
         yield from _paragraphs(own)
         if is_in_a_reply or not (says_forwarded or _SUBJECT_OF_A_FORWARD.match(subject)):
