@@ -46,10 +46,7 @@ class Reading:
 
 
 def flowed(text: str) -> str:
-    """Run a text's lines together into paragraphs, with one space between words.
-
-    A journal identifies a text by a hash of this form, so it must never change.
-    """
+    """Run a text's lines together into paragraphs, with one space between words."""
     if len(text) > 2 * MAX_CHARACTERS:  # It will be refused, and that should be quick.
         return text
     parts: list[str] = []
