@@ -18,6 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, bundle_folder, is_bundled
+from hf_hiergnn.checkpoints.peft_loading import load_graph_with_adapter, refuse_base_without_graph
 
 _TOKENIZER_FILE = re.compile("token|vocab|merges")
 _LORA_TARGETS = {
@@ -53,6 +54,17 @@ def _patch_transformers() -> None:
             "Use hf_hiergnn.load_bundled",
         ):
             _serve_bundled_names()
+        with _or_warn("transformers", "an adapter on a plain backbone loses its graph unnoticed"):
+            from transformers import PreTrainedModel
+
+            refuse_base_without_graph(PreTrainedModel)
+
+
+def _patch_seq2seq_trainer() -> None:
+    with _or_warn("transformers", "Seq2SeqTrainer may save max_length=20 into a model"):
+        from hf_hiergnn.checkpoints.base.settings import keep_generation_config
+
+        keep_generation_config(sys.modules["transformers.trainer_seq2seq"].Seq2SeqTrainer)
 
 
 def _allow_summarization_task() -> None:
@@ -101,6 +113,9 @@ def _patch_peft() -> None:
         _add_default_targets(peft.utils.constants)
     with _or_warn("peft", "PeftModel.save_pretrained saves an adapter without its model's graph"):
         _save_graph_with_adapter(peft.PeftModel)
+    with _or_warn("peft", "its own classes may load an adapter without its graph"):
+        load_graph_with_adapter(peft)
+        refuse_base_without_graph(peft.PeftModel)
 
 
 def _add_default_targets(constants: ModuleType) -> None:
@@ -141,7 +156,11 @@ class _ImportHook:
     """
 
     def __init__(self) -> None:
-        self._waiting = {"transformers": _patch_transformers, "peft": _patch_peft}
+        self._waiting = {
+            "transformers": _patch_transformers,
+            "transformers.trainer_seq2seq": _patch_seq2seq_trainer,
+            "peft": _patch_peft,
+        }
         self._depth = 0
 
     def find_spec(self, name: str, *where: Any) -> ModuleSpec | None:

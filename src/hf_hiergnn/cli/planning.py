@@ -48,7 +48,9 @@ def _parser() -> _TrainParser:
 def plan_of(given: list[str]) -> Plan:
     """Parse the arguments of `hiergnn train`, once any recipe in them is expanded."""
     chosen, _ = _parser().parse_known_args(given)
-    architecture = chosen.architecture or _architecture_of(chosen.model, chosen.model_revision)
+    architecture = chosen.architecture or _architecture_of(
+        chosen.model, chosen.model_revision, chosen.token
+    )
     defaults = _DEFAULTS | FAMILIES[architecture].defaults | {"architecture": architecture}
     defaults |= {
         "dataloader_pin_memory": torch.cuda.is_available(),
@@ -88,11 +90,13 @@ def _filled(kind: Any, parsed: argparse.Namespace) -> Any:
     return kind(**{field.name: getattr(parsed, field.name) for field in fields(kind) if field.init})
 
 
-def _architecture_of(model: str | None, revision: str | None) -> str:
+def _architecture_of(model: str | None, revision: str | None, token: str | None) -> str:
     if model is None:
         return "bart"
     place = bundle_folder(model) if is_bundled(model) else model
-    kind = PreTrainedConfig.get_config_dict(place, revision=revision)[0].get("model_type")
+    kind = PreTrainedConfig.get_config_dict(place, revision=revision, token=token)[0].get(
+        "model_type"
+    )
     return next(
         (name for name, family in FAMILIES.items() if kind in family.model_types),
         "stock" if kind else "bart",

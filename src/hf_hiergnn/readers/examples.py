@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ class Examples:
     split: str = "train"
     dataset: str | None = None
     dataset_config: str | None = None
+    token: str | None = field(default=None, repr=False)
 
     @property
     def name(self) -> str:
@@ -44,7 +45,9 @@ class Examples:
     def _hub_split(self) -> Any:
         import datasets  # Slow, and `hiergnn summarize` never needs it.
 
-        return datasets.load_dataset(self.dataset, self.dataset_config, split=self.split)
+        return datasets.load_dataset(
+            self.dataset, self.dataset_config, split=self.split, token=self.token
+        )
 
     def fingerprint(self) -> str:
         """Hash the data's contents, wherever its files lie."""

@@ -34,7 +34,9 @@ class TrainOptions:
     model_revision: str | None = _option(None, "A branch, tag or commit of --model.")
 
     tokenizer_name: str | None = _option(None, "Where --model has no tokenizer.")
-    token: str | None = _option(None, "For a private model. By default that of `hf auth login`.")
+    token: str | None = _option(
+        None, "For a private model or data set. By default that of `hf auth login`."
+    )
 
     train_file: list[str] | None = _option(None, "Tables of texts and summaries.")
     validation_file: list[str] | None = _option(None, "Tables to evaluate on.")
@@ -101,5 +103,10 @@ class TrainOptions:
             facts=self.facts,
         )
         return Examples(
-            tuple(files or ()), reading, split, self.dataset_name, self.dataset_config_name
+            tuple(files or ()),
+            reading,
+            split,
+            self.dataset_name,
+            self.dataset_config_name,
+            self.token,
         )

@@ -14,13 +14,11 @@ from datasets import Dataset
 from transformers import (
     EarlyStoppingCallback,
     PreTrainedModel,
-    Seq2SeqTrainer,
     Seq2SeqTrainingArguments,
     set_seed,
 )
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, is_bundled
-from hf_hiergnn.checkpoints.base.settings import keep_generation_config
 from hf_hiergnn.checkpoints.export import refuse_public_repo
 from hf_hiergnn.checkpoints.record import RunRecord, write_record
 from hf_hiergnn.models.vocabulary import vocabulary_of, without_sentence_marks
@@ -80,7 +78,6 @@ def train(plan: Plan) -> None:
     if arguments.push_to_hub and arguments.hub_private_repo:
         refuse_public_repo(arguments.hub_model_id or folder.resolve().name, arguments.hub_token)
     _refuse_replacing_the_base(options, folder)
-    keep_generation_config(Seq2SeqTrainer)
     with locked(folder) if "train" in sources and arguments.should_save else nullcontext():
         _run(plan, sources)
 

@@ -77,8 +77,6 @@ def keep_generation_config(trainer_class: Any) -> None:
     transformers' defaults. The model would then be saved with `max_length: 20`.
     """
     step = trainer_class.prediction_step
-    if getattr(step, "keeps_generation_config", False):
-        return
 
     @functools.wraps(step)
     def prediction_step(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -90,7 +88,6 @@ def keep_generation_config(trainer_class: Any) -> None:
             for name in unset:
                 setattr(config, name, None)
 
-    prediction_step.keeps_generation_config = True  # type: ignore[attr-defined]
     trainer_class.prediction_step = prediction_step
 
 
