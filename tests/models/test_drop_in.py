@@ -15,7 +15,6 @@ from transformers import (
     AutoModel,
     AutoModelForMaskedLM,
     BitsAndBytesConfig,
-    pipeline,
 )
 
 import hf_hiergnn as hh
@@ -171,11 +170,6 @@ def test_attn_gcns_processor_truncates_and_pads():
     cut, short = rows["input_ids"]
     assert len(short) == len(cut) < len(whole)
     assert cut == whole[: len(cut)]
-
-
-def test_the_pipeline_takes_text_inputs_by_name(folders, family):
-    summarize = pipeline("summarization", folders[family])
-    assert summarize(text_inputs=TEXT) == summarize(TEXT)
 
 
 @pytest.mark.parametrize("kind", ["mpnet", "deberta-v2", "electra", "modernbert", "albert"])

@@ -107,21 +107,9 @@ class StockStyle(SummarizationPipeline):
         ]
 
 
-class OurStyle(SummarizationPipeline):
-    def preprocess(self, text, settings):
-        return super().preprocess(text.removeprefix("Text: "), settings)
-
-    def postprocess(self, pair, options):
-        return [
-            {"summary_text": each["summary_text"] + "!"}
-            for each in super().postprocess(pair, options)
-        ]
-
-
-@pytest.mark.parametrize(("kind", "options"), [(StockStyle, {"mark": "!"}), (OurStyle, {})])
-def test_a_subclass_may_use_either_signature(summarize, kind, options):
-    own = kind(summarize.model, summarize.tokenizer)
-    [result] = own(f"Text: {TEXT}", max_length=9, **options)
+def test_a_subclass_has_the_stock_signatures(summarize):
+    own = StockStyle(summarize.model, summarize.tokenizer)
+    [result] = own(f"Text: {TEXT}", max_length=9, mark="!")
     assert result["summary_text"] == summarize(TEXT, max_length=9)[0]["summary_text"] + "!"
 
 

@@ -67,9 +67,9 @@ def test_the_command_reads_a_file_as_the_pipeline_reads_its_text(
     (tmp_path / name).write_text(text)
     read, finish = [], SummarizationPipeline.postprocess
 
-    def postprocess(self, planned, options):
-        read.append(planned[0].parts[0].excerpt.text)
-        return finish(self, planned, options)
+    def postprocess(self, planned):
+        read.append(planned.parts[0].excerpt.text)
+        return finish(self, planned)
 
     monkeypatch.setattr(SummarizationPipeline, "postprocess", postprocess)
     hiergnn("summarize", tmp_path / name, "--model", folders["stock-bart"])

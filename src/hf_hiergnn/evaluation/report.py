@@ -26,7 +26,7 @@ def read_predictions(path: Path, examples: Sequence[Row]) -> list[str]:
             raise ValueError(f"{path}: {row}")
         if "id" not in row or not row.keys() & {"summary_text", "error"}:
             raise ValueError(f"{path}: each row needs an id and a summary_text.")
-        found[str(row["id"])].append(row.get("summary_text") or "")
+        found[str(row["id"])].append("" if row.get("error") else row.get("summary_text") or "")
     summaries = []
     for example in examples:
         if not found[example.id]:
