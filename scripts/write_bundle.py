@@ -25,7 +25,9 @@ def write_bundle(name: str, checkpoint: str) -> None:
         config.pop(name, None)
     if model.can_generate():
         tasks = config["task_specific_params"] = config.get("task_specific_params") or {}
-        tasks.setdefault("summarization", {}).update(prefer_root=True, ranker="attngcn-documents")
+        tasks.setdefault("summarization", {}).update(ranker="attngcn-documents")
+        # Its stories were short, so it learnt nothing of reading a long text's head.
+        tasks["summarization"].pop("long_texts", None)
     config.get("backbone_config", {}).pop("_name_or_path", None)
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 

@@ -18,7 +18,8 @@ from types import ModuleType
 from typing import Any
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, bundle_folder, is_bundled
-from hf_hiergnn.checkpoints.peft_loading import load_graph_with_adapter, refuse_base_without_graph
+from hf_hiergnn.checkpoints.base.older_graphs import match_resumed_graph
+from hf_hiergnn.checkpoints.peft_loading import check_base_of_adapter, load_graph_with_adapter
 
 _TOKENIZER_FILE = re.compile("token|vocab|merges")
 _LORA_TARGETS = {
@@ -57,7 +58,7 @@ def _patch_transformers() -> None:
         with _or_warn("transformers", "an adapter on a plain backbone loses its graph unnoticed"):
             from transformers import PreTrainedModel
 
-            refuse_base_without_graph(PreTrainedModel)
+            check_base_of_adapter(PreTrainedModel)
 
 
 def _patch_seq2seq_trainer() -> None:
@@ -65,6 +66,8 @@ def _patch_seq2seq_trainer() -> None:
         from hf_hiergnn.checkpoints.base.settings import keep_generation_config
 
         keep_generation_config(sys.modules["transformers.trainer_seq2seq"].Seq2SeqTrainer)
+    with _or_warn("transformers", "a resumed graph of an earlier release may compute differently"):
+        match_resumed_graph(sys.modules["transformers.trainer_seq2seq"].Trainer)
 
 
 def _allow_summarization_task() -> None:
@@ -115,7 +118,7 @@ def _patch_peft() -> None:
         _save_graph_with_adapter(peft.PeftModel)
     with _or_warn("peft", "its own classes may load an adapter without its graph"):
         load_graph_with_adapter(peft)
-        refuse_base_without_graph(peft.PeftModel)
+        check_base_of_adapter(peft.PeftModel)
 
 
 def _add_default_targets(constants: ModuleType) -> None:

@@ -15,7 +15,7 @@ ARTICLE = (Path(__file__).parents[2] / "examples/article.txt").read_text()
 
 @pytest.mark.parametrize(
     ("name", "limit"),
-    [("hiergnn-bart-cnn", 20e6), ("attngcn-news", 5e6), ("attngcn-documents", 5e6)],
+    [("hiergnn-bart-cnn", 40e6), ("attngcn-news", 5e6), ("attngcn-documents", 5e6)],
 )
 def test_bundled_weights_stay_small(name, limit):
     assert 0 < sum(each.stat().st_size for each in bundle_folder(name).iterdir()) <= limit

@@ -17,7 +17,12 @@ from hf_hiergnn.checkpoints.onnx import write_onnx
 from hf_hiergnn.cli.main import main
 
 BARTS = {
-    "default": {"graph_steering": True, "graph_layout": True, "graph_sparse": False},
+    "default": {
+        "graph_steering": True,
+        "graph_layout": True,
+        "graph_sparse": False,
+        "graph_readout": "mlp",
+    },
     "added": {"graph_attention": False},
 }
 GCNS = {"paper": tiny.attn_gcn, "documents": tiny.documents_gcn}

@@ -14,7 +14,7 @@ from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.engine import fast_model
 from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.runner import generate_fast
-from hf_hiergnn.models.bart.attention import GraphSelection
+from hf_hiergnn.models.bart.selection import GraphSelection
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 
 TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]

@@ -136,7 +136,7 @@ def documents_gcn(**fields):
 
 
 FAMILIES = {
-    "bart": lambda: bart(graph_steering=True),
+    "bart": lambda: bart(graph_steering=True, graph_readout="mlp"),
     "pointer": pointer,
     "attn-gcn": lambda: attn_gcn(word_dim=8, graph_pooling="sentence", graph_layer=1),
 }

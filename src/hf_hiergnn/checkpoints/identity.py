@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from hf_hiergnn.checkpoints.base.older_graphs import OLDER_GRAPH_FIELDS
+
 _SAMPLES = 64
 # A later field counts only where it is set, so that stored fingerprints hold when one is added.
 _FIRST_FIELDS = (
@@ -41,6 +43,7 @@ def model_fingerprint(model: PreTrainedModel) -> str:
         name: value
         for name, value in vars(config).items()
         if name.startswith("graph_")
+        and name not in OLDER_GRAPH_FIELDS  # They go with the weights.
         and (
             name.removeprefix("graph_") in _FIRST_FIELDS
             or value != getattr(type(config), name, None)

@@ -33,25 +33,30 @@ def _with_graph(load: Callable[..., Any], peft: ModuleType) -> Any:
     return classmethod(from_pretrained)
 
 
-def refuse_base_without_graph(model_class: Any) -> None:
-    """Make a class's `load_adapter` raise when one of our adapters is put on a plain backbone."""
+def check_base_of_adapter(model_class: Any) -> None:
+    """Make a class's `load_adapter` see that the model suits the graph of one of our adapters."""
     load = model_class.load_adapter
 
     @functools.wraps(load)
     def load_adapter(self: Any, *args: Any, **kwargs: Any) -> Any:
         name = args[0] if args else kwargs.get("model_id") or kwargs.get("peft_model_id")
-        is_ours = any(hasattr(module, "is_backbone_weight") for module in self.modules())
-        if name is not None and not is_ours:
-            from hf_hiergnn.checkpoints.base.adapters import needs_a_graph
-            from hf_hiergnn.checkpoints.base.pretrained import hub_options
-
-            options = kwargs | (kwargs.get("adapter_kwargs") or {})
-            if needs_a_graph(str(name), **hub_options(options)):
-                raise ValueError(
-                    f"{name} was trained on a model with a sentence graph, which this one lacks. "
-                    'Load it with AutoPeftModelForSeq2SeqLM, pipeline("summarization") or the '
-                    "from_pretrained of its class in hf_hiergnn."
-                )
+        if name is not None:
+            _check_base(self, str(name), kwargs | (kwargs.get("adapter_kwargs") or {}))
         return load(self, *args, **kwargs)
 
     model_class.load_adapter = load_adapter
+
+
+def _check_base(model: Any, name: str, options: dict[str, Any]) -> None:
+    from hf_hiergnn.checkpoints.base.adapters import match_adapters_graph, needs_a_graph
+    from hf_hiergnn.checkpoints.base.pretrained import hub_options
+
+    ours = next((part for part in model.modules() if hasattr(part, "is_backbone_weight")), None)
+    if ours is None and needs_a_graph(name, **hub_options(options)):
+        raise ValueError(
+            f"{name} was trained on a model with a sentence graph, which this one lacks. "
+            'Load it with AutoPeftModelForSeq2SeqLM, pipeline("summarization") or the '
+            "from_pretrained of its class in hf_hiergnn."
+        )
+    if ours is not None and ours.has_new_graph:
+        match_adapters_graph(ours, name, **hub_options(options))

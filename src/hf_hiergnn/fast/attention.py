@@ -1,5 +1,6 @@
 """Attention on packed weights and our caches, which every family's layers call."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -83,7 +84,13 @@ class CrossAttention:
         self.heads, self._scale = own.heads, own.scale
 
     def __call__(
-        self, hidden_states: Tensor, key_value_states: Tensor, attention_mask: Tensor, **kwargs: Any
+        self,
+        hidden_states: Tensor,
+        key_value_states: Tensor,
+        attention_mask: Tensor,
+        on_context: Callable[[Tensor], Tensor] | None = None,
+        **kwargs: Any,
     ) -> tuple[Tensor, None]:
         memory = kwargs[CACHE].memory(self, key_value_states, attention_mask)
-        return self._output(memory.attend(self._query(hidden_states), self._scale)), None
+        context = memory.attend(self._query(hidden_states), self._scale)
+        return self._output(on_context(context) if on_context else context), None

@@ -103,7 +103,8 @@ class FastHierGNNBart(FastBart):
         vars(twin)["graph"] = None
         if graph is not None and not graph.is_untrained():
             attention = CrossAttention(packer, _projections(graph.attention))
-            vars(twin)["graph"] = packer.twin(graph, attention=attention)
+            readout = graph.readout and packer.linear(packer.for_steps, graph.readout)
+            vars(twin)["graph"] = packer.twin(graph, attention=attention, readout=readout)
         return twin
 
     def _encode_windows(self, ids: Tensor, mask: Tensor) -> Tensor:

@@ -107,6 +107,25 @@ class Runner:
         with plain_path(self.precision, input_ids.device):
             return self.model.generate(input_ids=input_ids, **inputs), encoding
 
+    def generate_copies(
+        self, documents: list[list[int]], copies: int, config: GenerationConfig, **arguments: Any
+    ) -> Tensor:
+        """Decode `copies` neighbouring rows for each document, for a logits processor to vary.
+
+        On the fast path, a document's rows share its encoding, and its keys and values.
+        """
+        input_ids, mask = self.batch(documents)
+        rows = input_ids.repeat_interleave(copies, 0)
+        inputs = {"attention_mask": mask.repeat_interleave(copies, 0), **arguments}
+        fast = self.fast(config.max_length * len(rows))
+        if fast is None or not leaves_the_model_alone(config, arguments):
+            with plain_path(self.precision, rows.device):
+                return self.model.generate(input_ids=rows, generation_config=config, **inputs)
+        encoded = fast.encode(input_ids, mask)
+        request = Request(self.model, fast, config, input_ids, mask, encoded)
+        request.generation_config = config
+        return request.generate(rows, config, encoder_outputs=copy.copy(encoded), **inputs)
+
 
 @torch.no_grad()
 def generate_fast(

@@ -8,7 +8,11 @@ from torch import Tensor, nn
 
 from hf_hiergnn.graph.blocks import Mask, Nodes
 from hf_hiergnn.graph.layout import Layout
+from hf_hiergnn.graph.linear import IdentityLinear, XavierLinear
 from hf_hiergnn.graph.tree import Tree, TreeScorer
+
+# Bounds how far attention is pushed from a sentence whose root probability is zero.
+_SALIENCE_FLOOR = 0.1
 
 
 class GraphSettings(Protocol):
@@ -31,7 +35,7 @@ class ReasoningLayer(nn.Module):
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.keep = nn.Linear(width, width)
+        self.keep = IdentityLinear(width, width)
         self.gate = nn.Linear(2 * width, width)
         self.norm = nn.LayerNorm(width)
         self.dropout = nn.Dropout(dropout)
@@ -49,7 +53,7 @@ class HierGNN(nn.Module):
     def __init__(self, settings: GraphSettings, input_width: int) -> None:
         super().__init__()
         width, depth = settings.graph_width, settings.graph_layers
-        self.project = nn.Identity() if input_width == width else nn.Linear(input_width, width)
+        self.project = _projection(input_width, width)
         self.scorers = nn.ModuleList(
             TreeScorer(
                 width,
@@ -62,16 +66,20 @@ class HierGNN(nn.Module):
         self.layers = nn.ModuleList(
             ReasoningLayer(width, settings.graph_dropout) for _ in range(depth)
         )
-        self.fusion = nn.Linear(depth * width, width) if settings.graph_fusion else None
+        self.fusion = IdentityLinear(depth * width, width) if settings.graph_fusion else None
 
     def forward(
-        self, sentences: Nodes, mask: Mask, layout: Layout | None = None
+        self, sentences: Nodes, mask: Mask, layout: Layout | None = None, centers: bool = True
     ) -> tuple[Nodes, tuple[Tree, ...]]:
-        hops = [self.project(sentences)]
+        """Reason over the sentences. `centers` is the config's `graph_centering`."""
+        hops = [self.project(_unit_scale(sentences) if centers else sentences)]
         trees: list[Tree] = []
         for depth, layer in enumerate(self.layers):
-            shared = depth >= len(self.scorers)
-            trees.append(trees[0] if shared else self.scorers[depth](hops[-1], mask, layout))
+            if depth < len(self.scorers):
+                scored = _centered(hops[-1], mask) if centers else hops[-1]
+                trees.append(self.scorers[depth](scored, mask, layout))
+            else:
+                trees.append(trees[0])
             hops.append(layer(hops[-1], trees[-1]))
         if self.fusion is None:
             return hops[-1], tuple(trees)
@@ -84,7 +92,7 @@ class SentenceTransformer(nn.Module):
     def __init__(self, settings: GraphSettings, input_width: int, heads: int) -> None:
         super().__init__()
         width = settings.graph_width
-        self.project = nn.Identity() if input_width == width else nn.Linear(input_width, width)
+        self.project = _projection(input_width, width)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
                 width, heads, 3 * width // 2, settings.graph_dropout, batch_first=True
@@ -93,12 +101,16 @@ class SentenceTransformer(nn.Module):
         )
 
     def forward(
-        self, sentences: Nodes, mask: Mask, layout: Layout | None = None
+        self, sentences: Nodes, mask: Mask, layout: Layout | None = None, centers: bool = True
     ) -> tuple[Nodes, tuple[Tree, ...]]:
-        nodes = self.project(sentences)
+        nodes = self.project(_unit_scale(sentences) if centers else sentences)
         for layer in self.layers:
             nodes = layer(nodes, src_key_padding_mask=~mask)
         return nodes, ()
+
+
+def _projection(input_width: int, width: int) -> nn.Module:
+    return nn.Identity() if input_width == width else XavierLinear(input_width, width)
 
 
 def build_graph(settings: GraphSettings, input_width: int, heads: int) -> nn.Module:
@@ -111,3 +123,29 @@ def build_graph(settings: GraphSettings, input_width: int, heads: int) -> nn.Mod
 def importance(trees: tuple[Tree, ...]) -> Float[Tensor, "batch sentences"]:
     """Average each sentence's root probability over the layers."""
     return torch.stack([tree.root_marginals() for tree in trees]).mean(0)
+
+
+def salience(trees: tuple[Tree, ...], mask: Mask) -> Float[Tensor, "batch sentences"]:
+    """Return the log of each sentence's importance over an even share, as a bias for attention."""
+    relative = importance(trees) * mask.sum(1, keepdim=True)
+    return ((relative + _SALIENCE_FLOOR) / (1 + _SALIENCE_FLOOR)).log()
+
+
+def _unit_scale(sentences: Nodes) -> Nodes:
+    """Give sentence vectors one size, whatever the backbone's states have."""
+    return nn.functional.layer_norm(sentences, sentences.shape[-1:])
+
+
+def _centered(sentences: Nodes, mask: Mask) -> Nodes:
+    """Subtract each document's mean sentence vector, and scale what is left to unit variance.
+
+    A document's sentence vectors are mostly that mean. Left in, it makes all scores nearly the
+    same, and the tree uniform. Only the scorers go without it: nodes that summed to zero would let
+    attention carry a sentence just as well by avoiding it.
+    """
+    wide = sentences.to(torch.promote_types(sentences.dtype, torch.float32))
+    real = mask[..., None].to(wide.dtype)
+    count = real.sum(1, keepdim=True).clamp(min=1)
+    deviations = (wide - (wide * real).sum(1, keepdim=True) / count) * real
+    variance = deviations.square().mean(2, keepdim=True).sum(1, keepdim=True) / count
+    return (deviations * (variance + 1e-6).rsqrt()).to(sentences.dtype)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from hf_hiergnn.graph.blocks import Blocks, Mask, Nodes
 from hf_hiergnn.graph.layout import Layout, LayoutScorer
+from hf_hiergnn.graph.linear import XavierLinear, xavier
 from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
 
 EPSILON = 1e-6
@@ -58,19 +59,22 @@ class TreeScorer(nn.Module):
         super().__init__()
         self.sparse = sparse
         self.as_tree = as_tree
-        self.parent = nn.Linear(width, width)
-        self.child = nn.Linear(width, width)
+        self.parent = XavierLinear(width, width)
+        self.child = XavierLinear(width, width)
         self.bilinear = nn.Parameter(torch.empty(width, width))
         self.root_weight = nn.Parameter(torch.empty(width))
         self.root_bias = nn.Parameter(torch.empty(1))
         self.layout = LayoutScorer(width) if sees_layout else None
 
     def initial_values(self) -> dict[str, Tensor]:
-        """Start where gradients flow: above zero for the ReLU, near zero for the tanh."""
+        """Start from Xavier, as the authors do: the ReLU cuts about half the edges, and few roots.
+
+        The tanh gets scores of about unit size, where it still passes a gradient.
+        """
         width = len(self.root_weight)
         return {
-            "bilinear": torch.eye(width) / (1 if self.sparse else width),
-            "root_weight": torch.randn(width) / width,
+            "bilinear": xavier(width, width) / (1 if self.sparse else width**0.5),
+            "root_weight": torch.randn(width) / width**0.5 / 2,
             "root_bias": torch.full((1,), float(self.sparse)),
         }
 

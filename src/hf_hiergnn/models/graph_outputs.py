@@ -1,5 +1,6 @@
 """What both HierGNN families return, and the losses and checks that go with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -50,6 +51,7 @@ class GraphSeq2SeqOutput(Seq2SeqLMOutput):
     root_marginals: Float[Tensor, "batch layers sentences"] | None = None
     sentence_ids: SentenceIds | None = None
     graph_sparsity: Float[Tensor, "layers 2"] | None = None  # shares of zero edges and roots
+    graph_attentions: tuple[Float[Tensor, "batch heads steps sentences"], ...] | None = None
 
 
 def common_size(model: nn.Module, sentence_ids: Tensor | None, asked: int | None) -> int:
@@ -62,17 +64,23 @@ def common_size(model: nn.Module, sentence_ids: Tensor | None, asked: int | None
     return sentence_ids.shape[1] * getattr(model, "_is_replica", False)
 
 
-def graph_fields(encoded: GraphEncoderOutput, size: int = 0) -> dict[str, Tensor | None]:
-    """Return the graph's output fields, with the marginals padded to `size` sentences."""
-    if not encoded.trees:
+def graph_fields(
+    encoded: GraphEncoderOutput, size: int = 0, attentions: Sequence[Tensor] = ()
+) -> dict[str, Any]:
+    """Return the graph's output fields, padded to `size` sentences."""
+    if encoded.sentence_mask is None:
         return {}
+    padding = (0, max(size - encoded.sentence_mask.shape[1], 0))
+    fields: dict[str, Any] = {"sentence_ids": encoded.sentence_ids}
+    if attentions:
+        fields["graph_attentions"] = tuple(nn.functional.pad(part, padding) for part in attentions)
+    if not encoded.trees:
+        return fields
     edges = torch.stack([tree.edge_marginals() for tree in encoded.trees], 1)
     roots = torch.stack([tree.root_marginals() for tree in encoded.trees], 1)
-    padding = (0, max(size - roots.shape[-1], 0))
-    return {
+    return fields | {
         "edge_marginals": nn.functional.pad(edges, padding * 2),
         "root_marginals": nn.functional.pad(roots, padding),
-        "sentence_ids": encoded.sentence_ids,
         "graph_sparsity": torch.stack([tree.sparsity for tree in encoded.trees]),
     }
 

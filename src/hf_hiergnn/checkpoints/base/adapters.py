@@ -13,11 +13,13 @@ from transformers import PreTrainedModel
 from transformers.utils import (
     ADAPTER_CONFIG_NAME,
     ADAPTER_SAFE_WEIGHTS_NAME,
+    CONFIG_NAME,
     SAFE_WEIGHTS_NAME,
     cached_file,
 )
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, pinned_revision
+from hf_hiergnn.checkpoints.base.older_graphs import match_stored_graph
 from hf_hiergnn.checkpoints.base.settings import BASE_SETTINGS_NAME, recorded_options
 from hf_hiergnn.errors import import_extra
 
@@ -69,6 +71,7 @@ class Adapter(NamedTuple):
             "graph_layers": len(norms),
             "graph_dim": norms[0][0],
             "graph_steering": ".steering" in names,
+            "graph_readout": "mlp" if ".graph.readout." in names else "linear",
             "graph_fusion": ".graph.fusion." in names,
             "graph_reasoning": "shared"
             if norms[1:] and ".scorers.1." not in names
@@ -118,6 +121,12 @@ def needs_a_graph(name: str, **hub_options: Any) -> bool:
         return False
     with safe_open(weights, "pt") as file:
         return any(_GRAPH.search(f".{key}") for key in list(file.keys()))
+
+
+def match_adapters_graph(model: PreTrainedModel, name: str, **hub_options: Any) -> None:
+    """Make a model whose graph is new compute as the graph that an adapter brings did."""
+    if (adapter := find_adapter(name, **hub_options)) and adapter.holds_a_graph:
+        match_stored_graph(model.config, _find_file(name, CONFIG_NAME, **hub_options))
 
 
 def attach(model: PreTrainedModel, name: str, hub_options: dict[str, Any]) -> None:

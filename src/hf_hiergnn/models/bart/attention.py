@@ -1,22 +1,14 @@
 """Attention from the decoder to a document that all its beams share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from hf_hiergnn.compat import pop_cache
+from hf_hiergnn.graph.linear import XavierLinear, ZeroLinear
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
-
-# One number a head has much further to move than a matrix's entries, at the same learning rate.
-_STEERING_GAIN = 50
-
-
-class ZeroLinear(nn.Linear):
-    """Starts at zero, so that a new branch leaves the pretrained function unchanged."""
-
-    def initial_values(self) -> dict[str, Tensor]:
-        return {"weight": torch.zeros_like(self.weight), "bias": torch.zeros_like(self.bias)}
 
 
 def padding_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
@@ -46,16 +38,25 @@ class SourceAttention(nn.Module):
         self.num_heads = heads
         self.dropout = config.attention_dropout
         for_tokens = slot[1] == "tokens"
+        selecting = nn.Linear if for_tokens else XavierLinear
         # Softmax ignores a key bias. BART's checkpoints have one all the same.
-        self.k_proj = nn.Linear(width, width, bias=for_tokens)
+        self.k_proj = selecting(width, width, bias=for_tokens)
         self.v_proj = nn.Linear(width, width)
-        self.q_proj = nn.Linear(config.d_model, width)
+        self.q_proj = selecting(config.d_model, width)
         self.out_proj = (nn.Linear if for_tokens else ZeroLinear)(width, config.d_model)
 
     def forward(
-        self, states: Tensor, source: Tensor, attention_mask: Tensor | None, **kwargs: Any
+        self,
+        states: Tensor,
+        source: Tensor,
+        attention_mask: Tensor | None,
+        on_context: Callable[[Tensor], Tensor] | None = None,
+        **kwargs: Any,
     ) -> tuple[Tensor, Tensor | None]:
-        """Attend from [documents * beams, steps, d_model] to [documents, keys, width]."""
+        """Attend from [documents * beams, steps, d_model] to [documents, keys, width].
+
+        `on_context` is applied to the heads' joined contexts, before the output projection.
+        """
         rows, steps, _ = states.shape
         cache = pop_cache(kwargs)
         projections = source_projections(cache)
@@ -74,16 +75,16 @@ class SourceAttention(nn.Module):
         if kwargs.get("output_attentions") or self.config._attn_implementation == "eager":
             scores = queries @ keys.mT * queries.shape[-1] ** -0.5
             weights = (scores if bias is None else scores + bias).softmax(-1)
-            weights = nn.functional.dropout(weights, dropout, self.training)
             # The context comes from the weights as they are returned, so that those get gradients.
             weights = weights.unflatten(2, (-1, steps)).transpose(1, 2).flatten(0, 1)
             folded = weights.unflatten(0, (keys.shape[0], -1)).transpose(1, 2).flatten(2, 3)
-            context = (folded @ values).transpose(1, 2)
+            context = (nn.functional.dropout(folded, dropout) @ values).transpose(1, 2)
         else:
             context = nn.functional.scaled_dot_product_attention(
                 queries, keys, values, bias, dropout
             ).transpose(1, 2)
-        return self.out_proj(context.reshape(rows, steps, -1)), weights
+        context = context.reshape(rows, steps, -1)
+        return self.out_proj(on_context(context) if on_context else context), weights
 
     def project(self, source: Tensor) -> tuple[Tensor, Tensor]:
         """Return the source's keys and values, [documents, heads, keys, head width]."""
@@ -91,42 +92,3 @@ class SourceAttention(nn.Module):
 
     def _split(self, states: Tensor) -> Tensor:
         return states.unflatten(-1, (self.num_heads, -1)).transpose(1, 2)
-
-
-class GraphSelection(nn.Module):
-    """Graph-selection attention (HierGNN, section 3.4), as a pre-norm branch."""
-
-    def __init__(self, config: HierGNNBartConfig, layer_idx: int) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(config.d_model)
-        self.attention = SourceAttention(
-            config, (layer_idx, "sentences"), config.graph_width, config.graph_heads
-        )
-        heads = config.decoder_attention_heads
-        self.steering = nn.Parameter(torch.empty(heads)) if config.graph_steering else None
-
-    def initial_values(self) -> dict[str, Tensor]:
-        return {} if self.steering is None else {"steering": torch.zeros_like(self.steering)}
-
-    def forward(
-        self,
-        states: Tensor,
-        nodes: Tensor,
-        node_bias: Tensor | None,
-        token_bias: Tensor | None,
-        salience: Tensor | None,
-        **kwargs: Any,
-    ) -> tuple[Tensor, Tensor | None]:
-        """Return what the sentences add to the states, and the bias for attention to the tokens.
-
-        With steering, that bias gains each token's salience, scaled for each head.
-        """
-        if self.steering is not None and salience is not None:
-            pull = _STEERING_GAIN * self.steering[:, None, None] * salience[:, None, None, :]
-            token_bias = pull if token_bias is None else token_bias + pull
-        return self.attention(self.norm(states), nodes, node_bias, **kwargs)[0], token_bias
-
-    def is_untrained(self) -> bool:
-        """Tell whether the layer is as it was initialized, and so changes nothing."""
-        starts_at_zero = [*self.attention.out_proj.parameters(), *self.parameters(recurse=False)]
-        return not any(each.count_nonzero() for each in starts_at_zero)

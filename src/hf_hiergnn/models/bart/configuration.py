@@ -24,6 +24,11 @@ class HierGNNBartConfig(BartConfig, HierGNNConfig):
         graph_dim: The width of the graph and its attention. Defaults to `d_model`.
         graph_dropout: Dropout after each reasoning layer.
         graph_layout: Let the scorer see distance, paragraphs and headings. Not in the paper.
+        graph_centering: Scale the sentence vectors, and score the tree on their differences from
+            the document's mean. Not in the paper.
+        graph_root_prior: Let root probabilities bias the attention to sentences. Not in the paper.
+        graph_readout: `"linear"` projects that attention's context, and `"mlp"` first joins it
+            with the decoder's state, through a GELU. The second is not in the paper.
         graph_steering: Let root probabilities bias token attention. Not in the paper.
         max_source_length: How many tokens the decoder was trained to read, where that is more
             than `max_position_embeddings`. The pipeline then gives it that many.
@@ -37,6 +42,7 @@ class HierGNNBartConfig(BartConfig, HierGNNConfig):
     }
 
     graph_steering: bool = False
+    graph_readout: str = "linear"
 
     @classmethod
     def get_config_dict(cls, *args: Any, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -60,6 +66,7 @@ class HierGNNBartConfig(BartConfig, HierGNNConfig):
 
     def check_graph(self) -> None:
         super().check_graph()
+        require_choice(self, "graph_readout", "linear", "mlp")
         require_choice(self, "graph_steering", True, False)
         steerable = self.has_tree and self.graph_attention
         require(

@@ -1,6 +1,6 @@
 """BART's decoder, with graph-selection attention in every layer."""
 
-import warnings
+from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor, nn
@@ -9,28 +9,12 @@ from transformers.utils.output_capturing import OutputRecorder
 
 from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel
 from hf_hiergnn.compat import CACHE, pop_cache
-from hf_hiergnn.graph.reasoning import importance
-from hf_hiergnn.models.bart.attention import (
-    GraphSelection,
-    SourceAttention,
-    padding_bias,
-    source_projections,
-)
+from hf_hiergnn.graph.reasoning import salience as sentence_salience
+from hf_hiergnn.models.bart.attention import SourceAttention, padding_bias, source_projections
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
+from hf_hiergnn.models.bart.selection import GraphSelection
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
 from hf_hiergnn.models.pooling import spread_to_tokens
-
-# Bounds how far steering can push attention from a sentence whose root probability is zero.
-_SALIENCE_FLOOR = 0.1
-
-
-def _token_salience(encoded: GraphEncoderOutput) -> Tensor | None:
-    """Return [documents, tokens]: the log of each token's sentence's importance over the mean."""
-    if not encoded.trees or encoded.sentence_mask is None or encoded.sentence_ids is None:
-        return None
-    relative = importance(encoded.trees) * encoded.sentence_mask.sum(1, keepdim=True)
-    salience = ((relative + _SALIENCE_FLOOR) / (1 + _SALIENCE_FLOOR)).log()
-    return spread_to_tokens(salience, encoded.sentence_ids)
 
 
 class HierGNNBartDecoderLayer(BartDecoderLayer):
@@ -44,9 +28,10 @@ class HierGNNBartDecoderLayer(BartDecoderLayer):
         attends = config.graph_layers and config.graph_attention
         self.graph = GraphSelection(config, layer_idx) if attends else None
 
-    def __call__(self, *args: Any, nodes: Any = None, salience: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Reentrant gradient checkpointing passes gradients to positional arguments only.
-        return super().__call__(*args, nodes, salience, **kwargs)
+        of_graph = [kwargs.pop(name, None) for name in ("nodes", "node_bias", "salience")]
+        return super().__call__(*args, *of_graph, **kwargs)
 
     def forward(
         self,
@@ -54,11 +39,12 @@ class HierGNNBartDecoderLayer(BartDecoderLayer):
         causal_mask: Tensor | None,
         tokens: Tensor | None,
         nodes: Tensor | None,
+        node_bias: Tensor | None,
         salience: Tensor | None,
         *,
         token_bias: Tensor | None,
-        node_bias: Tensor | None,
         with_graph: bool = True,
+        record_graph_attention: Callable[[Tensor], None] | None = None,
         **kwargs: Any,
     ) -> Tensor:
         cache = {CACHE: pop_cache(kwargs)}
@@ -66,7 +52,9 @@ class HierGNNBartDecoderLayer(BartDecoderLayer):
         states = self.self_attn_layer_norm(states + self._drop(attended))
 
         if self.graph is not None and with_graph:
-            added, token_bias = self.graph(states, nodes, node_bias, token_bias, salience, **cache)
+            added, token_bias = self.graph(
+                states, nodes, node_bias, token_bias, salience, record_graph_attention, **cache
+            )
             states = states + self._drop(added)
 
         if tokens is not None:
@@ -111,7 +99,7 @@ class HierGNNBartDecoder(CheckpointModel, BartDecoder):
 
         Args:
             encoder_hidden_states: The encoder's output, or its `last_hidden_state` as returned.
-                Any other tensor comes without its graph, and gets a warning.
+                Any other tensor comes without its graph, and is refused if the model needs that.
         """
         cache = pop_cache(kwargs)
         if cache is not None and cache.get_seq_length() == 0:
@@ -121,24 +109,37 @@ class HierGNNBartDecoder(CheckpointModel, BartDecoder):
             return super().forward(input_ids, attention_mask, **kwargs)
         if isinstance(encoded, Tensor):
             encoded = GraphEncoderOutput.of_states(encoded)
-            if encoded.nodes is None and self.layers[0].graph is not None:
-                warnings.warn(
-                    "These encoder states are not the encoder's own tensor, so the decoder runs "
-                    "without the graph. Pass the encoder's whole output as encoder_hidden_states.",
-                    stacklevel=1,
+            if encoded.nodes is None and self._needs_graph():
+                raise ValueError(
+                    "These encoder states are a copy, which has lost its sentence graph. Pass the "
+                    "encoder's whole output as encoder_hidden_states."
                 )
         kwargs |= self.source_arguments(encoded, encoder_attention_mask)
         kwargs["with_graph"] = encoded.nodes is not None
         return super().forward(input_ids, attention_mask, encoded.last_hidden_state, **kwargs)
+
+    def _needs_graph(self) -> bool:
+        """Tell whether the graph changes the output, or is being trained to."""
+        graphs = [layer.graph for layer in self.layers if layer.graph is not None]
+        return any(self.training or not graph.is_untrained() for graph in graphs)
 
     def source_arguments(
         self, encoded: GraphEncoderOutput, source_mask: Tensor | None
     ) -> dict[str, Tensor | None]:
         """Return what each layer takes of the source, besides its token states."""
         dtype, node_mask = encoded.last_hidden_state.dtype, encoded.sentence_mask
+        node_bias = token_salience = None
+        if node_mask is not None:
+            node_bias = padding_bias(node_mask, dtype)
+            if encoded.trees:
+                salience = sentence_salience(encoded.trees, node_mask)
+                if self.config.graph_root_prior:
+                    node_bias = node_bias + salience[:, None, None, :].to(dtype)
+                if self.config.graph_steering:
+                    token_salience = spread_to_tokens(salience, encoded["sentence_ids"])
         return {
             "nodes": encoded.nodes,
-            "salience": _token_salience(encoded) if self.config.graph_steering else None,
+            "salience": token_salience,
             "token_bias": None if source_mask is None else padding_bias(source_mask, dtype),
-            "node_bias": None if node_mask is None else padding_bias(node_mask, dtype),
+            "node_bias": node_bias,
         }

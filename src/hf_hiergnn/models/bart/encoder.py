@@ -8,8 +8,8 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.models.bart.modeling_bart import BartEncoder
 
 from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel
+from hf_hiergnn.graph.linear import ZeroLinear
 from hf_hiergnn.graph.reasoning import build_graph
-from hf_hiergnn.models.bart.attention import ZeroLinear
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.bart.windows import encode_in_windows
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
@@ -77,7 +77,7 @@ class HierGNNBartEncoder(CheckpointModel, BartEncoder):
             if self.config.graph_layout
             else None
         )
-        nodes, trees = self.graph(sentences, mask, layout)
+        nodes, trees = self.graph(sentences, mask, layout, self.config.graph_centering)
         if self.tokens_from_graph is not None:
             states = states + spread_to_tokens(self.tokens_from_graph(nodes), sentence_ids)
         return GraphEncoderOutput(

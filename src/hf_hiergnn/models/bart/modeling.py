@@ -15,6 +15,7 @@ from hf_hiergnn.compat import CACHE, pop_cache
 from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
 from hf_hiergnn.models.bart.decoder import HierGNNBartDecoder
 from hf_hiergnn.models.bart.encoder import HierGNNBartEncoder
+from hf_hiergnn.models.bart.selection import init_from_cross_attention
 from hf_hiergnn.models.graph_outputs import (
     GraphEncoderOutput,
     GraphSeq2SeqOutput,
@@ -36,6 +37,11 @@ class _HierGNNBart(SentenceAwareModel):
     _supports_flash_attn = False
     _supports_flex_attn = False
     _can_compile_fullgraph = False
+
+    def finish_start(self, name: Any, options: dict[str, Any]) -> None:
+        super().finish_start(name, options)
+        if self.has_new_graph and self.config.graph_attention:
+            init_from_cross_attention(self.get_decoder().layers, self.get_encoder().graph.project)
 
     def graph_outlets(self) -> list[nn.Module]:
         layers = (layer.graph for layer in self.get_decoder().layers if layer.graph is not None)
@@ -194,7 +200,7 @@ class HierGNNBartForConditionalGeneration(_HierGNNBart, BartForConditionalGenera
         Args:
             sentence_ids: `[batch, tokens]`, each token's sentence counted from 0. By default the
                 model finds the sentences itself.
-            output_graph: Also return the edge and root marginals.
+            output_graph: Also return the edge and root marginals, and the attention to sentences.
             graph_size: Pad those to this many sentences, so that shards of a batch can be joined.
         """
         # `DataParallel` cannot join its replicas' caches.
@@ -215,6 +221,9 @@ class HierGNNBartForConditionalGeneration(_HierGNNBart, BartForConditionalGenera
         encoded = self.model.encode(
             input_ids, attention_mask, encoder_outputs, inputs_embeds, sentence_ids, **kwargs
         )
+        graph_attentions: list[Tensor] = []
+        if output_graph:  # Wrappers that move a layer's arguments would copy the list itself.
+            kwargs["record_graph_attention"] = graph_attentions.append
         decoded = self.model(
             attention_mask=attention_mask,
             decoder_input_ids=decoder_input_ids,
@@ -236,5 +245,5 @@ class HierGNNBartForConditionalGeneration(_HierGNNBart, BartForConditionalGenera
             loss=loss,
             logits=logits,
             **{name: each for name, each in decoded.items() if name != "last_hidden_state"},
-            **(graph_fields(encoded, size) if output_graph else {}),
+            **(graph_fields(encoded, size, graph_attentions) if output_graph else {}),
         )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from hf_hiergnn.graph.reasoning import salience
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.encoder import PointerEncoderOutput
 
@@ -16,6 +17,7 @@ class DecoderState:
 
     token_keys: Tensor
     node_keys: Tensor | None
+    node_bias: Tensor | None
     hidden: Tensor
     cell: Tensor
     context: Tensor
@@ -38,6 +40,7 @@ class Decoded(NamedTuple):
     features: Tensor
     generates: Tensor  # the logit of generating rather than copying
     attention: Tensor
+    graph_attention: Tensor | None = None
 
 
 class AdditiveAttention(nn.Module):
@@ -50,12 +53,12 @@ class AdditiveAttention(nn.Module):
         self.score = nn.Linear(source_width, 1, bias=False)
 
     def forward(
-        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor
+        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, bias: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Attend to keys of [documents, 1 or beams, length, width]."""
         features = keys + self.query(query).view(len(keys), -1, 1, keys.shape[-1])
         scores = self.score(features.tanh_())[..., 0].masked_fill(~mask[:, None], -torch.inf)
-        weights = scores.softmax(-1)
+        weights = (scores if bias is None else scores + bias[:, None]).softmax(-1)
         return (weights.to(values.dtype) @ values).flatten(0, 1), weights.flatten(0, 1)
 
 
@@ -93,9 +96,11 @@ class PointerDecoder(nn.Module):
         attention: Any = self.graph and self.graph["attention"]
         # This keeps the coverage weights in every step's graph, as DDP demands.
         unused = 0 if self.coverage.is_meta else 0 * self.coverage.to(tokens.dtype)
+        trees = encoded.trees if attention and self.config.graph_root_prior else None
         return DecoderState(
             token_keys=self.attention.key(tokens)[:, None] + unused,
             node_keys=attention.key(encoded.nodes)[:, None] if attention else None,
+            node_bias=salience(trees, encoded["sentence_mask"]) if trees else None,
             hidden=hidden,
             cell=cell,
             context=tokens.new_zeros(rows, tokens.shape[-1]),
@@ -107,13 +112,13 @@ class PointerDecoder(nn.Module):
     ) -> Decoded:
         """Advance `state` over [rows, steps, embedding]."""
         steps = [self._step(word, encoded, state) for word in embedded.unbind(1)]
-        inputs, hidden, cell, context, attention = (
+        inputs, hidden, cell, context, *attentions = (
             torch.stack(part, 1) for part in zip(*steps, strict=True)
         )
         return Decoded(
             self.features(torch.cat([hidden, context], -1)),
             self.switch(torch.cat([context, hidden, cell, inputs], -1)),
-            attention,
+            *attentions,
         )
 
     def _step(
@@ -122,9 +127,10 @@ class PointerDecoder(nn.Module):
         inputs = self.feed(torch.cat([word, state.context], -1))
         state.hidden, state.cell = self.lstm(inputs, (state.hidden, state.cell))
         query = torch.cat([state.hidden, state.cell], -1)
+        selected: list[Tensor] = []
         if self.graph is not None:
-            graph_context, _ = self.graph["attention"](
-                query, state.node_keys, encoded.nodes, encoded.sentence_mask
+            graph_context, *selected = self.graph["attention"](
+                query, state.node_keys, encoded.nodes, encoded.sentence_mask, state.node_bias
             )
             query = torch.cat([query, graph_context], -1)
 
@@ -143,4 +149,4 @@ class PointerDecoder(nn.Module):
             state.coverage + attention,
             state.steps + 1,
         )
-        return inputs, state.hidden, state.cell, context, attention
+        return inputs, state.hidden, state.cell, context, attention, *selected

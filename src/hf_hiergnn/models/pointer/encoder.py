@@ -97,7 +97,7 @@ class PointerEncoder(nn.Module):
     def __init__(self, config: HierGNNPointerConfig) -> None:
         super().__init__()
         width = config.backbone_width
-        self.pad_id, self.sees_layout = config.pad_token_id, config.graph_layout
+        self.config = config
         self.embeddings = WordEmbedding(config.words, config.embedding_dim)
         self.lstm = BidirectionalLSTM(config.embedding_dim, config.hidden_size)
         self.bridge = nn.Linear(width, width)
@@ -120,7 +120,11 @@ class PointerEncoder(nn.Module):
         sentence_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> PointerEncoderOutput:
-        mask = input_ids != self.pad_id if attention_mask is None else attention_mask.bool()
+        mask = (
+            input_ids != self.config.pad_token_id
+            if attention_mask is None
+            else attention_mask.bool()
+        )
         if not mask[:, 0].all():
             raise ValueError(
                 "The pointer-generator takes no empty rows, and padding only on the right."
@@ -134,8 +138,12 @@ class PointerEncoder(nn.Module):
         if self.graph is not None:
             sentence_ids = self.sentences(input_ids, mask, sentence_ids)
             vectors, sentence_mask = self.graph["sentence_encoder"](embedded, sentence_ids)
-            layout = self.sentences.layout(input_ids, sentence_ids) if self.sees_layout else None
-            nodes, trees = self.graph["reasoning"](vectors, sentence_mask, layout)
+            layout = None
+            if self.config.graph_layout:
+                layout = self.sentences.layout(input_ids, sentence_ids)
+            nodes, trees = self.graph["reasoning"](
+                vectors, sentence_mask, layout, self.config.graph_centering
+            )
             if self.tokens_from_graph is not None:
                 states = states + spread_to_tokens(self.tokens_from_graph(nodes), sentence_ids)
             fields = {

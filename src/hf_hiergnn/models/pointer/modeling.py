@@ -57,7 +57,9 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
 
     def _init_weights(self, module: nn.Module) -> None:
         """Use Xavier initialization. transformers' small default starves a shallow network."""
-        if isinstance(module, nn.Embedding):
+        if hasattr(module, "initial_values"):
+            super()._init_weights(module)
+        elif isinstance(module, nn.Embedding):
             init.normal_(module.weight)
         elif isinstance(module, nn.Linear | nn.Conv1d | nn.LSTM | nn.LSTMCell):
             for name, parameter in module.named_parameters():
@@ -121,13 +123,14 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
                 total + self.coverage_loss(decoded.attention, labels), labels, num_items_in_batch
             )
         size = common_size(self, encoded.sentence_ids, graph_size)
+        selected = [] if decoded.graph_attention is None else [decoded.graph_attention[:, None]]
         return GraphSeq2SeqOutput(
             loss=loss,
             logits=logits,
             cross_attentions=(decoded.attention[:, None],) if output_attentions else None,
             encoder_last_hidden_state=encoded.last_hidden_state,
             **({CACHE: state} if use_cache and labels is None else {}),
-            **(graph_fields(encoded, size) if output_graph else {}),
+            **(graph_fields(encoded, size, selected) if output_graph else {}),
         )
 
     def coverage_loss(self, attention: Tensor, labels: Tensor) -> Tensor | float:
