@@ -21,7 +21,12 @@ from hf_hiergnn.fast.engine import FastEngine
 from hf_hiergnn.fast.runner import Runner
 
 SOURCE_TOKENS, SUMMARY_TOKENS = 800, 80
-BUNDLED_GRAPH = {"graph_layers": 2, "graph_dim": 256, "graph_steering": True}
+BUNDLED_GRAPH = {
+    "graph_layers": 2,
+    "graph_dim": 256,
+    "graph_steering": True,
+    "graph_readout": "mlp",
+}
 SEARCH = {
     "num_beams": 4,
     "no_repeat_ngram_size": 3,

@@ -37,6 +37,25 @@ def test_two_processes_reach_the_weights_of_one(hiergnn, folders, family, data, 
     assert_same_run(tmp_path / "one", tmp_path / "two")
 
 
+@pytest.mark.parametrize("lora", [[], ["--lora"]], ids=["whole", "lora"])
+def test_two_processes_rank_as_one_does(hiergnn, folders, tmp_path, lora):
+    rows = write_rows(tmp_path / "rows.jsonl", stories(20))  # Each process writes some candidates.
+    command = ["train", "--model", folders["bart"], "--train-file", rows, *lora]
+    command += "--ranking-loss-weight 10 --ranking-candidates 4 --alignment-loss-weight 1".split()
+    command += "--max-steps 3 --global-batch-size 4 --optim sgd --learning-rate 0.1".split()
+    for name in ("one", "two"):
+        places = ["--use-cpu", "--cache-dir", tmp_path / f"{name}-cache"]
+        places += ["--output-dir", tmp_path / name]
+        if name == "one":
+            hiergnn(*command, *places)
+        else:
+            run(*two_processes(), "-m", "hf_hiergnn", *command, *places, "--ddp-backend", "gloo")
+    assert len(list(tmp_path.glob("two/checkpoint-3/rng_state_*.pth"))) == 2
+    file = "adapter_model.safetensors" if lora else "model.safetensors"
+    ends = (load_file(tmp_path / name / file) for name in ("one", "two"))
+    assert_close(*ends, atol=1e-4, rtol=1e-4)
+
+
 def test_two_nodes_reach_the_weights_of_one(hiergnn, folders, data, tmp_path):
     command = training(folders["bart"], data)
     hiergnn(*command, tmp_path / "one")

@@ -31,7 +31,8 @@ def test_each_recipe_trains_for_a_step(hiergnn, folders, data, tmp_path, recipe)
     hiergnn(
         *("train", recipe, *start.split(), "--output-dir", tmp_path),
         *("--train-file", train_file, "--validation-file", data["test"]),
-        *"--max-steps 1 --global-batch-size 2 --min-words 1 --fp16 false".split(),
+        *"--max-steps 1 --global-batch-size 2 --min-words 1 --fp16 false --bf16 false".split(),
+        *["--min-summary-sentences", 1],
     )
     assert math.isfinite(json.loads((tmp_path / "eval_results.json").read_text())["eval_loss"])
     config = json.loads((tmp_path / "config.json").read_text())

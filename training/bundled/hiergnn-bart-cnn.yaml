@@ -1,10 +1,9 @@
-# The graph that ships as hiergnn-bart-cnn. Give --train-file news that the backbone has not seen,
-# since it has memorised CNN/DailyMail's training split, and documents with annotated trees. The
-# card names ours.
+# The graph that ships as hiergnn-bart-cnn. Give --model the output of hiergnn-bart-cnn-tree.yaml, and
+# --train-file news that the backbone has not seen, since it has memorised CNN/DailyMail's training
+# split. Documents with annotated trees keep the tree from drifting. The card names ours.
 architecture: bart
-model: facebook/bart-large-cnn
-model_revision: 37f520fa929c961707657b28798b30c003dd100b
-min_words: 350
+min_words: 250
+max_words: 600
 max_target_length: 142
 truncation: true
 attach_full_stops: true
@@ -12,20 +11,17 @@ freeze_backbone: true
 cache_encodings: true
 cache_precision: int8
 
-graph_dim: 256
-graph_sparse: false
-graph_layout: true
-graph_steering: true
-
+ranking_loss_weight: 10
+alignment_loss_weight: 0.2
 root_loss_weight: 0.2
 edge_loss_weight: 1.0
-root_steps: 400
-max_steps: 440
+num_train_epochs: 2
 graph_learning_rate: 2.0e-4
-lr_scheduler_type: constant_with_warmup
-warmup_steps: 20
-max_grad_norm: 1.0
+lr_scheduler_type: linear
+warmup_steps: 10
+max_grad_norm: 10.0
+bf16: true
 per_device_train_batch_size: 1
-gradient_accumulation_steps: 8
-save_steps: 1000
-logging_steps: 20
+gradient_accumulation_steps: 4
+save_steps: 50
+logging_steps: 10

@@ -7,6 +7,7 @@ lr_scheduler_type: linear
 label_smoothing_factor: 0.1
 weight_decay: 0.01
 max_grad_norm: 0.1
+activation_dropout: 0.0  # as the authors have it, whatever the checkpoint says
 per_device_train_batch_size: 2
 truncation: true
 max_source_length: 1024

@@ -1,6 +1,8 @@
 extends: ../common/bart.yaml
 dataset_name: ccdv/pubmed-summarization
 dataset_config_name: document
+min_sentences: 3
+min_summary_sentences: 2
 # The paper gives no batch, number of steps or input length for its Table 7.
 global_batch_size: 64
 max_steps: 20000

@@ -1,5 +1,5 @@
 extends: [../common/bart.yaml, ../common/xsum.yaml]
-global_batch_size: 128
+global_batch_size: 64
 max_steps: 20000
 # Lengths are the paper's, plus the start and end tokens that transformers counts.
 num_beams: 6

@@ -144,6 +144,7 @@ def _check(plan: Plan, asked: argparse.Namespace) -> None:
     if not options.freeze_backbone and not asked.cache_encodings:
         options.cache_encodings = False
     graph_losses = options.root_loss_weight or options.edge_loss_weight
+    weights = [value for name, value in vars(options).items() if name.endswith("_loss_weight")]
     problems = {
         "--lora adapts a trained --model, and takes no --freeze-backbone.": options.lora
         and (options.freeze_backbone or not options.model),
@@ -161,12 +162,17 @@ def _check(plan: Plan, asked: argparse.Namespace) -> None:
         ),
         "--early-stopping-patience must be at least 1.": options.early_stopping_patience is not None
         and options.early_stopping_patience < 1,
+        "A loss's weight must not be negative.": min(weights) < 0,
+        "--ranking-candidates must be at least 2.": options.ranking_candidates < 2,
+        "--ranking-loss-weight ranks what a trained model writes. Give --model.": (
+            options.ranking_loss_weight and not options.model
+        ),
         "--label-column is for attn-gcn.": options.label_column and not extractive,
-        "attn-gcn takes no label smoothing, graph loss or decoding options.": extractive
+        "attn-gcn takes no label smoothing, added loss or decoding options.": extractive
         and (
             arguments.label_smoothing_factor
             or arguments.predict_with_generate
-            or graph_losses
+            or any(weights)
             or plan.decoding
         ),
     }

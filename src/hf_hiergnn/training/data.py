@@ -14,6 +14,7 @@ import torch
 from datasets.exceptions import DatasetGenerationError
 from torch import Tensor
 
+from hf_hiergnn.document.sentences import split_sentences
 from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.training.options import TrainOptions
 
@@ -67,6 +68,13 @@ def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> Ro
         filters["outside --min-words and --max-words"] = lambda row: (
             bool(row["parents"]) or least <= len(row["text"].split()) <= longest
         )
+    for column, fewest in (
+        ("text", options.min_sentences),
+        ("summary", options.min_summary_sentences),
+    ):
+        if fewest:
+            reason = f"with under {fewest} sentences in the {column}"
+            filters[reason] = partial(_has_sentences, column, fewest)
     for reason, keeps in filters.items():
         identity = _key(identity, reason, least, longest)
         kept = read.filter(keeps, new_fingerprint=_key(identity, version), desc="Checking rows")
@@ -76,6 +84,12 @@ def load_rows(examples: Examples, options: TrainOptions, most: int | None) -> Ro
             raise ValueError(f"{examples.name} holds only rows {reason}.")
         read = kept
     return Rows(read, identity)
+
+
+def _has_sentences(column: str, fewest: int, row: Row) -> bool:
+    """Count a line as a sentence too: tokenized corpora have one on each line, in lower case."""
+    sentences = (found for line in row[column].splitlines() for found in split_sentences(line))
+    return len(list(islice(sentences, fewest))) == fewest
 
 
 def cached_map(

@@ -17,7 +17,7 @@ from hf_hiergnn.checkpoints.identity import weights_fingerprint
 from hf_hiergnn.checkpoints.loading import preprocessor_for
 from hf_hiergnn.evaluation.rouge import ComputeMetrics
 from hf_hiergnn.models.vocabulary import Preprocessor
-from hf_hiergnn.training.losses.step import Loss
+from hf_hiergnn.training.losses.base import Loss
 from hf_hiergnn.training.options import TrainOptions
 from hf_hiergnn.training.resuming import BASE_WEIGHTS, VOCABULARY
 
@@ -91,6 +91,12 @@ class Family(ABC):
     def summary_lengths(self) -> list[int]:
         """List the lengths in tokens of the summaries that the model learns to write."""
         return []
+
+    def with_candidates(
+        self, examples: datasets.Dataset, rows: datasets.Dataset
+    ) -> datasets.Dataset:
+        """Add what the model must write before it trains. All processes share that work."""
+        return examples
 
     def losses(self) -> list[Loss]:
         return []

@@ -6,8 +6,6 @@ from itertools import groupby
 from typing import Any
 
 import datasets
-import torch
-from torch.nn.utils.rnn import pad_sequence
 from transformers import DataCollatorForSeq2Seq
 
 from hf_hiergnn.checkpoints.base.settings import HEAD, WINDOW, set_summarization_settings
@@ -20,11 +18,15 @@ from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.models.vocabulary import Vocabulary, cut, global_attention, vocabulary_of
 from hf_hiergnn.summarize.excerpts import Excerpts, Reader, sentence_numbers
 from hf_hiergnn.summarize.generation_options import task_settings
-from hf_hiergnn.training.data import Row, cached_map
+from hf_hiergnn.training.candidates.quality import cleaned_reference
+from hf_hiergnn.training.candidates.ranked import ranked_candidates
+from hf_hiergnn.training.data import Row, cached_map, side_by_side
 from hf_hiergnn.training.family import Family
+from hf_hiergnn.training.losses.alignment import AlignmentLoss
+from hf_hiergnn.training.losses.base import Loss, padded_column
 from hf_hiergnn.training.losses.edges import EdgeLoss
+from hf_hiergnn.training.losses.ranking import RankingLoss
 from hf_hiergnn.training.losses.root import RootLoss
-from hf_hiergnn.training.losses.step import Loss
 
 _WINDOWS_OF_A_TREE = 4
 _COUNTS = ["text_tokens", "tokens_read", "summary_tokens"]
@@ -56,6 +58,10 @@ class GenerativeFamily(Family):
             raise ValueError("The root and edge losses need a model with a tree.")
         if for_graph and options.edge_loss_weight and not any(rows["parents"]):
             raise ValueError("--edge-loss-weight needs rows with `sentences` and `parents`.")
+        config = self.model.config
+        attends = getattr(config, "graph_layers", 0) and config.graph_attention
+        if options.alignment_loss_weight and not attends:
+            raise ValueError("--alignment-loss-weight needs a model that attends to a graph.")
         excerpts, served_on = self._excerpts, self._excerpts.long_texts
         if for_training or options.truncation:
             excerpts.long_texts = HEAD if options.truncation else WINDOW
@@ -67,7 +73,10 @@ class GenerativeFamily(Family):
         settings = [*self._tokens, options.max_target_length, options.attach_full_stops]
         if for_graph:
             settings += [options.oracle, options.oracle_sentences, int(flags.sum())]
-        example = partial(self._example, for_graph)
+        for_ranking = for_training and bool(options.ranking_loss_weight)
+        if for_ranking:
+            settings.append("cleaned references")
+        example = partial(self._example, for_graph, for_ranking)
         workers = options.preprocessing_num_workers
         examples = cached_map(rows, example, settings, "Tokenizing texts", workers)
         if for_training:
@@ -81,6 +90,28 @@ class GenerativeFamily(Family):
             else:  # It learns nothing of long texts, so it reads them as it did before.
                 excerpts.long_texts = served_on
         return examples.remove_columns(_COUNTS)
+
+    def with_candidates(
+        self, examples: datasets.Dataset, rows: datasets.Dataset
+    ) -> datasets.Dataset:
+        options = self.options
+        if not options.ranking_loss_weight:
+            return examples
+        # A row with an annotated tree is there for its tree, and may have no summary.
+        chosen = [index for index, parents in enumerate(rows["parents"]) if not parents]
+        ranked = ranked_candidates(
+            self.model.to(self.arguments.device),
+            self.preprocessor,
+            examples.select(chosen)["input_ids"],
+            rows.select(chosen)["text"],
+            rows.select(chosen)["summary"],
+            options.ranking_candidates,
+            options.cache_precision,
+            options.cache_dir,
+        )
+        by_row = dict(zip(chosen, ranked, strict=True))
+        column = [by_row.get(index, []) for index in range(len(rows))]
+        return side_by_side(examples, datasets.Dataset.from_dict({"candidates": column}))
 
     def summary_lengths(self) -> list[int]:
         return self._summary_lengths or []
@@ -111,8 +142,10 @@ class GenerativeFamily(Family):
             config.max_source_length = reader.limit = options.max_source_length
         return Excerpts(reader, self.model)
 
-    def _example(self, for_graph: bool, row: Row) -> Row:
+    def _example(self, for_graph: bool, for_ranking: bool, row: Row) -> Row:
         options, summary = self.options, row["summary"]
+        if for_ranking:
+            summary = cleaned_reference(row["text"], summary)
         if options.attach_full_stops:
             summary = attach_full_stops(summary)
         text, limit = (
@@ -158,16 +191,19 @@ class GenerativeFamily(Family):
         tokens = [{name: each[name] for name in ("input_ids", "labels")} for each in features]
         batch = dict(DataCollatorForSeq2Seq(self.preprocessor, self.model)(tokens))
         batch |= global_attention(self.model, batch["input_ids"])
-        if "oracle" in features[0]:
-            paddings = {"sentence_ids": -1, "oracle": 0, "parents": IGNORED_LABEL}
-            for name in ("sentence_ids", *filter(None, (each.target for each in self.losses()))):
-                values = [torch.tensor(each[name]) for each in features]
-                batch[name] = pad_sequence(values, True, paddings[name])
+        if "sentence_ids" in features[0]:
+            batch["sentence_ids"] = padded_column(features, "sentence_ids", -1)
         return batch
 
     def losses(self) -> list[Loss]:
-        root, edge = self.options.root_loss_weight, self.options.edge_loss_weight
-        return [*[RootLoss(root, edge > 0)] * bool(root), *[EdgeLoss(edge)] * bool(edge)]
+        options = self.options
+        losses = (
+            RootLoss(options.root_loss_weight, spares_last_layer=options.edge_loss_weight > 0),
+            EdgeLoss(options.edge_loss_weight),
+            AlignmentLoss(options.alignment_loss_weight),
+            RankingLoss(options.ranking_loss_weight),
+        )
+        return [loss for loss in losses if loss.weight]
 
     def compute_metrics(self, validation_rows: datasets.Dataset) -> ComputeMetrics | None:
         if not self.arguments.predict_with_generate:

@@ -54,6 +54,8 @@ class TrainOptions:
     max_predict_samples: int | None = _option(None, "Use only the first test rows.")
     min_words: int | None = _option(None, "Skip shorter texts.")
     max_words: int | None = _option(None, "Skip longer texts.")
+    min_sentences: int = _option(0, "Skip texts of fewer sentences.")
+    min_summary_sentences: int = _option(0, "Skip rows whose summary has fewer sentences.")
     max_source_length: int | None = _option(None, "Cut texts here, in tokens.")
     max_target_length: int | None = _option(None, "Cut summaries here, in tokens.")
     val_max_target_length: int | None = _option(None, "The length of summaries in evaluation.")
@@ -77,11 +79,18 @@ class TrainOptions:
     freeze_backbone: bool | None = _switch("Train only the graph, or the extractive head.")
     cache_encodings: bool | None = _switch("Run a frozen encoder once, and keep it on disk.")
     cache_precision: Literal["float32", "bfloat16", "int8"] = _option(
-        "float32", "Of that one run. int8 is for BART on a CPU."
+        "float32", "Of that one run, and of writing candidates. int8 is for a CPU."
     )
     graph_learning_rate: float | None = _option(None, "For the graph, or the extractive head.")
     root_loss_weight: float = _option(0.0, "Of a loss that ties roots to oracle sentences.")
     edge_loss_weight: float = _option(0.0, "Of a loss on rows with `sentences` and `parents`.")
+    alignment_loss_weight: float = _option(
+        0.0, "Of a loss that draws the graph's attention to the sentence being copied."
+    )
+    ranking_loss_weight: float = _option(
+        0.0, "Of a loss that teaches the model to prefer its own better summaries. Try 10."
+    )
+    ranking_candidates: int = _option(12, "How many summaries of each row it writes for that.")
     root_steps: int = _option(0, "The first steps, which train those losses with no decoder.")
     oracle: Literal["rouge2", "rouge1+rouge2"] = _option("rouge1+rouge2", "What labels maximise.")
     oracle_sentences: int = _option(3, "The most sentences that the oracle chooses.")

@@ -11,8 +11,8 @@ from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.training.data import Row
 from hf_hiergnn.training.generative import GenerativeFamily
+from hf_hiergnn.training.losses.base import Loss
 from hf_hiergnn.training.losses.coverage import CoverageLoss
-from hf_hiergnn.training.losses.step import Loss
 
 
 class PointerFamily(GenerativeFamily):
@@ -51,4 +51,5 @@ class PointerFamily(GenerativeFamily):
         return {name: tokens[name] for name in ("input_ids", "labels")}
 
     def losses(self) -> list[Loss]:
-        return super().losses() + [CoverageLoss()] * bool(self.arguments.label_smoothing_factor)
+        smooths = bool(self.arguments.label_smoothing_factor)
+        return [*super().losses(), CoverageLoss()] if smooths else super().losses()

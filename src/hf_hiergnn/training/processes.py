@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from torch import distributed
 from transformers import TrainingArguments
 
 _LONGEST_PREPARATION = timedelta(days=7)
+
+
+def patient_group() -> Any:
+    """Make a group of all processes that waits for days, where the default one would time out."""
+    return distributed.new_group(backend="gloo", timeout=_LONGEST_PREPARATION)
 
 
 @contextmanager
@@ -16,7 +22,7 @@ def first_process_first(arguments: TrainingArguments) -> Iterator[None]:
     if arguments.world_size == 1:
         yield
         return
-    group = distributed.new_group(backend="gloo", timeout=_LONGEST_PREPARATION)
+    group = patient_group()
     if arguments.local_process_index > 0:
         distributed.barrier(group)
     yield

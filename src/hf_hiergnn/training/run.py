@@ -102,6 +102,8 @@ def _run(plan: Plan, sources: dict[str, Examples]) -> None:
     with first_process_first(arguments):
         examples = {split: family.prepare(each, split == "train") for split, each in data.items()}
     _set_decoding(family.model, plan.decoding, family.summary_lengths())
+    if "train" in rows:
+        examples["train"] = family.with_candidates(examples["train"], data["train"])
     model = family.model
     if options.lora:
         revision = None if is_bundled(options.model) else options.model_revision
@@ -115,13 +117,16 @@ def _run(plan: Plan, sources: dict[str, Examples]) -> None:
         eval_dataset=examples.get("validation"),
         processing_class=family.preprocessor,
         compute_metrics=data.get("validation") and family.compute_metrics(data["validation"]),
-        options=options,
         losses=family.losses(),
+        graph_learning_rate=options.graph_learning_rate,
+        root_steps=options.root_steps,
+        coverage_steps=options.coverage_steps,
         callbacks=[EarlyStoppingCallback(patience)] if patience else None,
     )
     if "train" in rows:
         settings = (start.begun_with or {}) | settings | family.base_fingerprints
-        _fit(trainer, start, _record(options, sources["train"].name, len(data["train"]), settings))
+        record = _record(options, sources["train"].name, len(data["train"]), settings)
+        _fit(trainer, start, record, options.overwrite_output_dir)
     if "validation" in rows:
         trainer.save_metrics("eval", trainer.evaluate(), combined=False)
     if "test" in rows:
@@ -170,11 +175,11 @@ def _start(plan: Plan, rows: dict[str, Rows]) -> tuple[Start, dict[str, Any]]:
     return start, settings
 
 
-def _fit(trainer: GraphTrainer, start: Start, record: RunRecord) -> None:
+def _fit(trainer: GraphTrainer, start: Start, record: RunRecord, overwrite: bool) -> None:
     arguments, folder = trainer.args, Path(trainer.args.output_dir)
     arguments.output_dir = str(start.folder)
     if arguments.should_save:
-        if trainer.options.overwrite_output_dir and not start.checkpoint:
+        if overwrite and not start.checkpoint:
             drop_replacement(folder)
         write_record(start.folder, record)
     if start.checkpoint:
@@ -183,7 +188,7 @@ def _fit(trainer: GraphTrainer, start: Start, record: RunRecord) -> None:
         logger.warning("Training in %s. It replaces %s once it is done.", start.folder, folder)
     trainer.add_callback(StopOnDivergence(trainer))
     trainer.train(resume_from_checkpoint=start.checkpoint and str(start.checkpoint))
-    if trainer.options.coverage_steps:
+    if trainer.coverage_steps:
         trainer.model.config.coverage = True
     if trainer.model.can_generate():
         trainer.model.config.use_cache = True  # The trainer turns it off.

@@ -1,5 +1,7 @@
 """`Seq2SeqTrainer` with the graph's own learning rate, losses and logs."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,27 +11,72 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from hf_hiergnn.checkpoints.card import write_card
 from hf_hiergnn.checkpoints.record import read_record
+from hf_hiergnn.models.graph_config import HierGNNConfig
 from hf_hiergnn.models.graph_outputs import graph_fields, per_label
-from hf_hiergnn.training.losses.step import Loss, Step
-from hf_hiergnn.training.options import TrainOptions
+from hf_hiergnn.training.losses.base import Examples, Loss, Step
+from hf_hiergnn.training.measures import graph_measures
 
 _ADAGRAD_ACCUMULATOR = 0.1  # See et al., 2017
 
 
+@dataclass
+class _Collator:
+    """Gives each loss its own columns to pad, and the rest to the model's collator."""
+
+    for_model: Callable[[Examples], dict[str, Any]]
+    losses: Sequence[Loss]
+
+    def __call__(self, examples: Examples) -> dict[str, Any]:
+        batch = dict(self.for_model([_without_columns(row, self.losses) for row in examples]))
+        for loss in self.losses:
+            if all(name in examples[0] for name in loss.columns):
+                batch |= loss.collate(examples)
+        return batch
+
+
+def _without_columns(values: Any, losses: Sequence[Loss]) -> dict[str, Any]:
+    owned = {name for loss in losses for name in loss.columns}
+    return {name: value for name, value in values.items() if name not in owned}
+
+
 class GraphTrainer(Seq2SeqTrainer):
-    """`Seq2SeqTrainer` with the graph's extra losses and its own learning rate."""
+    """`Seq2SeqTrainer` with more losses, a learning rate for the graph, and the graph in its log.
+
+    Args:
+        args: As for `Seq2SeqTrainer`, and so are the other keywords.
+        losses: What to add to the model's own loss. Each takes its columns from the training set.
+        graph_learning_rate: For the weights that are not the backbone's.
+        root_steps: The first steps, which train only the losses that need no decoder. The batches
+            must hold `encoder_outputs`.
+        coverage_steps: The last steps, in which a pointer-generator trains with coverage.
+    """
 
     def __init__(
-        self, *args: Any, options: TrainOptions, losses: list[Loss], **kwargs: Any
+        self,
+        *args: Any,
+        losses: Sequence[Loss] = (),
+        graph_learning_rate: float | None = None,
+        root_steps: int = 0,
+        coverage_steps: int = 0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
-        self.options, self.losses = options, losses
+        self.losses, self.graph_learning_rate = list(losses), graph_learning_rate
+        self.root_steps, self.coverage_steps = root_steps, coverage_steps
+        if self.losses:
+            self.data_collator: Any = _Collator(self.data_collator, self.losses)
         self._measures: dict[str, list[Tensor]] = {}
+
+    def _set_signature_columns_if_needed(self) -> None:
+        """Keep the losses' columns, which the trainer would drop as unused."""
+        super()._set_signature_columns_if_needed()
+        owned = (name for loss in self.losses for name in loss.columns)
+        self._signature_columns: list[str] = list(dict.fromkeys([*self._signature_columns, *owned]))
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(*args, **kwargs)
-        if is_new and self.options.graph_learning_rate is not None:
+        if is_new and self.graph_learning_rate is not None:
             self._give_graph_its_own_groups(optimizer)
         return optimizer
 
@@ -38,7 +85,7 @@ class GraphTrainer(Seq2SeqTrainer):
         graph = {id(each) for name, each in named if not self.model.is_backbone_weight(name)}
         groups = []
         for group in optimizer.param_groups:
-            for in_graph, rate in ((False, group["lr"]), (True, self.options.graph_learning_rate)):
+            for in_graph, rate in ((False, group["lr"]), (True, self.graph_learning_rate)):
                 if members := [each for each in group["params"] if (id(each) in graph) == in_graph]:
                     groups.append(group | {"params": members, "lr": rate})
         optimizer.param_groups = groups
@@ -51,7 +98,7 @@ class GraphTrainer(Seq2SeqTrainer):
         return optimizer, settings
 
     def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
-        if steps := self.options.coverage_steps:
+        if steps := self.coverage_steps:
             self.model.config.coverage = self.state.global_step >= self.state.max_steps - steps
         return super().training_step(*args, **kwargs)
 
@@ -62,33 +109,49 @@ class GraphTrainer(Seq2SeqTrainer):
         return_outputs: bool = False,
         num_items_in_batch: Tensor | None = None,
     ) -> Any:
-        targets = {each.target for each in self.losses}
-        losses = [each for each in self.losses if each.target is None or each.target in inputs]
-        batch, inputs = inputs, {name: inputs[name] for name in inputs.keys() - targets}
-        inputs |= {each.needs: True for each in losses}
-        if model.training and getattr(self.model.config, "has_tree", False):
+        losses = self._losses_for(inputs, model.training)
+        batch, inputs = inputs, _without_columns(inputs, self.losses)
+        inputs |= {flag: True for loss in losses for flag in loss.needs}
+        config = self.model.config
+        if model.training and isinstance(config, HierGNNConfig) and config.graph_layers:
             inputs["output_graph"] = True
             if isinstance(model, nn.DataParallel):
                 inputs["graph_size"] = inputs["input_ids"].shape[1]
-        if model.training and self.state.global_step < self.options.root_steps:
-            loss, outputs = torch.zeros(()), self._graph_alone(inputs)
+        if model.training and self.state.global_step < self.root_steps:
+            losses = [loss for loss in losses if not loss.needs_decoder]
+            total, outputs = torch.zeros(()), self._graph_alone(inputs)
         else:
-            loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+            total, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
 
         counts_all = self.args.average_tokens_across_devices and num_items_in_batch is not None
         if self.label_smoother is not None and counts_all and self.args.n_gpu > 1:
-            loss = loss.mean() / self.args.n_gpu  # It was scaled as a shard's, and is the whole's.
-        step = Step(self.model, outputs, batch, {})
+            total = (
+                total.mean() / self.args.n_gpu
+            )  # It was scaled as a shard's, and is the whole's.
+        step = Step(self.model, model, inputs, outputs, batch, {})
         if losses:
-            total = sum(each(step) for each in losses) * torch.ones((), device=self.args.device)
+            added = sum(loss(step) for loss in losses) * torch.ones((), device=self.args.device)
             scale = self.accelerator.num_processes if counts_all else 1
-            loss = loss + scale * per_label(total, batch["labels"], num_items_in_batch).mean()
-        if (sparsity := outputs.get("graph_sparsity")) is not None:
-            edges, roots = sparsity.view(-1, 2).mean(0)
-            step.measures.update(edge_sparsity=edges, root_sparsity=roots)
-        for name, value in step.measures.items():
-            self._measures.setdefault(name, []).append(value.detach())
-        return (loss, outputs) if return_outputs else loss
+            total = total + scale * per_label(added, batch["labels"], num_items_in_batch).mean()
+        if model.training:
+            if inputs.get("output_graph"):
+                step.measures.update(graph_measures(outputs, batch["labels"]))
+            for name, value in step.measures.items():
+                self._measures.setdefault(name, []).append(value.detach().float())
+        return (total, outputs) if return_outputs else total
+
+    def _losses_for(self, batch: dict[str, Any], training: bool) -> list[Loss]:
+        losses = [loss for loss in self.losses if training or loss.in_evaluation]
+        for loss in losses:
+            if missing := [name for name in loss.columns if name not in batch]:
+                raise ValueError(f"{type(loss).__name__} needs the column `{missing[0]}`.")
+        return losses
+
+    def prediction_step(
+        self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        unused = [loss for loss in self.losses if not loss.in_evaluation]
+        return super().prediction_step(model, _without_columns(inputs, unused), *args, **kwargs)
 
     def _graph_alone(self, inputs: dict[str, Tensor]) -> dict[str, Tensor | None]:
         """Run only the graph, which on cached encodings is far cheaper than the decoder."""
@@ -101,7 +164,8 @@ class GraphTrainer(Seq2SeqTrainer):
 
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
         if "loss" in logs:
-            logs |= {name: torch.stack(each).mean().item() for name, each in self._measures.items()}
+            means = {name: torch.stack(seen).nanmean() for name, seen in self._measures.items()}
+            logs |= {name: mean.item() for name, mean in means.items() if not mean.isnan()}
             self._measures.clear()
         super().log(logs, *args, **kwargs)
 

@@ -2,14 +2,14 @@
 
 from torch import Tensor
 
-from hf_hiergnn.training.losses.step import Step
+from hf_hiergnn.training.losses.base import Loss, Step
 
 
-class CoverageLoss:
+class CoverageLoss(Loss):
     """The pointer-generator's coverage loss, for when label smoothing replaces its own loss."""
 
-    target: str | None = None
-    needs = "output_attentions"
+    needs = ("output_attentions",)
+    in_evaluation = True
 
     def __call__(self, step: Step) -> Tensor | float:
         attention = step.outputs["cross_attentions"][0][:, 0]

@@ -6,16 +6,24 @@ import torch
 from torch import Tensor
 
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
-from hf_hiergnn.training.losses.step import Step
+from hf_hiergnn.training.losses.base import Loss, Step
 
 
 @dataclass
-class EdgeLoss:
-    """Teaches the tree's edges from sentences with known parents."""
+class EdgeLoss(Loss):
+    """Teaches the last layer's tree from sentences with known parents.
+
+    It owns the column `parents`: for each sentence, its parent's index, -1 for the root, or -100
+    where that is unknown.
+
+    Args:
+        weight: Its weight beside the likelihood loss.
+    """
 
     weight: float
-    target: str | None = "parents"  # -1 for the root
-    needs: str = "output_graph"
+    columns = ("parents",)
+    needs = ("output_graph",)
+    needs_decoder = False
 
     def __call__(self, step: Step) -> Tensor:
         parents = step.batch["parents"]

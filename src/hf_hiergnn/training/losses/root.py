@@ -4,17 +4,28 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from hf_hiergnn.training.losses.step import Step
+from hf_hiergnn.training.losses.base import Examples, Loss, Step, padded_column
 
 
 @dataclass
-class RootLoss:
-    """Teaches the tree's root probabilities to favour the sentences that matter."""
+class RootLoss(Loss):
+    """Teaches the tree's root probabilities to favour the sentences that matter.
+
+    It owns the column `oracle`: for each sentence, 1 if it matters and else 0.
+
+    Args:
+        weight: Its weight beside the likelihood loss.
+        spares_last_layer: Leave the last layer's roots to an `EdgeLoss`.
+    """
 
     weight: float
-    spares_last_layer: bool = False  # whose roots the edge loss teaches
-    target: str | None = "oracle"
-    needs: str = "output_graph"
+    spares_last_layer: bool = False
+    columns = ("oracle",)
+    needs = ("output_graph",)
+    needs_decoder = False
+
+    def collate(self, examples: Examples) -> dict[str, Tensor]:
+        return {"oracle": padded_column(examples, "oracle", 0)}
 
     def __call__(self, step: Step) -> Tensor:
         oracle, by_layer = step.batch["oracle"], step.outputs["root_marginals"]

@@ -1,0 +1,1 @@
+"""Candidate summaries for the ranking loss: writing them, and putting them in order."""
