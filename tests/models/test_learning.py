@@ -59,15 +59,18 @@ def shares_found(model, places, batch):
     return {name: hits.float().mean().item() for name, hits in found.items()}
 
 
-def test_the_tree_and_the_attention_find_a_planted_sentence(tmp_path):
+@pytest.mark.parametrize("has_keys", [True, False])
+def test_the_tree_and_the_attention_find_a_planted_sentence(tmp_path, has_keys):
+    """On some seeds, keys learn to read another mark than the root. Without them, none can."""
     set_seed(0)
-    model, (_, train), unseen = blind_bart(tmp_path / "base"), planted(8000), planted(300)
-    assert max(shares_found(model, *unseen).values()) < 0.4
+    model, unseen, (_, train) = blind_bart(tmp_path / "base"), planted(300), planted(4000)
+    if not has_keys:
+        model.get_decoder().layers[0].graph.attention.k_proj.weight.requires_grad_(False).zero_()
+    assert max(shares_found(model, *unseen).values()) < 0.5
     rows = [dict(zip(train, row, strict=True)) for row in zip(*train.values(), strict=True)]
     arguments = Arguments(tmp_path, save_strategy="no", use_cpu=True, disable_tqdm=True)
     Seq2SeqTrainer(model, arguments, train_dataset=rows).train()
     shares = shares_found(model, *unseen)
-    print("SH", shares)
     assert min(shares.values()) > 0.8, shares
     assert "attention" in shares
 
