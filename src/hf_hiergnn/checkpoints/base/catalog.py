@@ -19,7 +19,7 @@ BUNDLES = {
     DEFAULT_MODEL: Bundle(
         "facebook/bart-large-cnn",
         "37f520fa929c961707657b28798b30c003dd100b",
-        ("729a24bb3f49ee37", "0f230ab9a3ac107c"),
+        ("729a24bb3f49ee37", "0f230ab9a3ac107c", "f75765e69b088ffb"),
     ),
     "attngcn-news": Bundle(*_MINILM, ("803035c664fdee15",)),
     "attngcn-documents": Bundle(
