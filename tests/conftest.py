@@ -28,7 +28,7 @@ torch.set_num_threads(1)
 def folders(tmp_path_factory):
     """A saved tiny model of each family, and of each plain backbone."""
     root = tmp_path_factory.mktemp("models")
-    parts = {name: build() for name, build in tiny.FAMILIES.items()}
+    parts = {name: build() for name, build in tiny.MODELS.items()}
     parts["documents"] = tiny.documents_gcn()
     parts["stock-bart"] = tiny.stock_bart(), tiny.bart_tokenizer()
     parts["stock-bert"] = BertModel(tiny.bert_config()), tiny.bert_tokenizer()

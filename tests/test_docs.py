@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import pytest
 from support.manual import BLOCK, PAGES, ROOT, run_blocks
-from transformers import BartConfig, PreTrainedConfig
+from transformers import PreTrainedConfig
 
 import hf_hiergnn
 
@@ -34,7 +34,8 @@ def test_links_lead_to_files(page):
 
 @pytest.mark.parametrize("config", [each for each in hf_hiergnn.__all__ if each.endswith("Config")])
 def test_the_api_page_names_every_config_field(config):
-    inherited = BartConfig if "Bart" in config else PreTrainedConfig
+    first_base = getattr(hf_hiergnn, config).__bases__[0]
+    inherited = first_base if "transformers" in first_base.__module__ else PreTrainedConfig
     own = {each.name for each in fields(getattr(hf_hiergnn, config))} - {
         each.name for each in fields(inherited)
     }

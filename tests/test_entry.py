@@ -30,7 +30,7 @@ assert not {"torch", "transformers"} & sys.modules.keys()
     [
         "import hf_hiergnn",
         "import transformers, hf_hiergnn",
-        "import hf_hiergnn.models.bart.modeling",
+        "import hf_hiergnn.models.hiergnn.modeling",
         "import hf_hiergnn; from hf_hiergnn import load_bundled",
     ],
 )

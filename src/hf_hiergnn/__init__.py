@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hf_hiergnn.public import *  # noqa: F403
     from hf_hiergnn.readers.files import read_document
     from hf_hiergnn.render import write_summary
+    from hf_hiergnn.render.figure import plot_graph
     from hf_hiergnn.results import SummaryResult
     from hf_hiergnn.training.candidates.quality import cleaned_reference
     from hf_hiergnn.training.candidates.ranked import ranked_candidates
@@ -31,9 +32,15 @@ __all__ = [  # noqa: F405
     "HierGNNBartConfig",
     "HierGNNBartForConditionalGeneration",
     "HierGNNBartModel",
+    "HierGNNMBartConfig",
+    "HierGNNMBartForConditionalGeneration",
+    "HierGNNPegasusConfig",
+    "HierGNNPegasusForConditionalGeneration",
     "HierGNNPointerConfig",
     "HierGNNPointerForConditionalGeneration",
     "HierGNNPointerProcessor",
+    "HierGNNT5Config",
+    "HierGNNT5ForConditionalGeneration",
     "Loss",
     "RankingLoss",
     "RootLoss",
@@ -43,6 +50,7 @@ __all__ = [  # noqa: F405
     "cleaned_reference",
     "load_bundled",
     "matrix_tree_marginals",
+    "plot_graph",
     "ranked_candidates",
     "read_document",
     "write_summary",
@@ -51,6 +59,7 @@ _OUTSIDE_PUBLIC = {  # These need no torch, or need `datasets` too.
     "SummaryResult": "results",
     "read_document": "readers.files",
     "write_summary": "render",
+    "plot_graph": "render.figure",
     "AlignmentLoss": "training.losses.alignment",
     "CoverageLoss": "training.losses.coverage",
     "EdgeLoss": "training.losses.edges",

@@ -5,7 +5,7 @@ import inspect
 from typing import Any
 
 import transformers
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.models.bart.modeling_bart import BartDecoder
 
 # The name of the decoder's cache, as an argument and as an output field. The wrong one would
@@ -25,6 +25,13 @@ def pop_cache(kwargs: dict[str, Any], default: Any = None) -> Any:
     """Take the cache out of `kwargs`, under either name."""
     new, old = kwargs.pop("cache", None), kwargs.pop("past_key_values", None)
     return next((each for each in (new, old) if each is not None), default)
+
+
+def has_custom_attention(config: PreTrainedConfig) -> bool:
+    """Tell whether a model attends by a function that a user gave to `AttentionInterface`."""
+    implementation = config._attn_implementation or "eager"
+    stock = implementation in ("eager", "sdpa", "flex_attention") or "flash" in implementation
+    return not stock
 
 
 def captures_outputs(hook: object) -> bool:

@@ -22,6 +22,7 @@ from hf_hiergnn.checkpoints.base.older_graphs import match_resumed_graph
 from hf_hiergnn.checkpoints.peft_loading import check_base_of_adapter, load_graph_with_adapter
 
 _TOKENIZER_FILE = re.compile("token|vocab|merges")
+_LIKE_BART = ("pegasus", "mbart")
 _LORA_TARGETS = {
     "hiergnn-pointer": ["bridge", "word_scores"],
     "attn-gcn": ["query", "value", "q_lin", "v_lin"],
@@ -123,11 +124,15 @@ def _patch_peft() -> None:
 
 def _add_default_targets(constants: ModuleType) -> None:
     """Give our model types the default target modules of their backbones, for every method."""
+    from hf_hiergnn.models.hiergnn.backbones import BACKBONES
+
+    backbones = {row.model_type: name for name, row in BACKBONES.items()} | {"attn-gcn": "bert"}
     for name, targets in vars(constants).items():
         if name.startswith("TRANSFORMERS_MODELS_TO_") and name.endswith("_MODULES_MAPPING"):
-            for ours, backbone in (("hiergnn-bart", "bart"), ("attn-gcn", "bert")):
-                if backbone in targets:
-                    targets[ours] = targets[backbone]
+            for ours, backbone in backbones.items():
+                # PEFT does not know Pegasus and mBART, whose modules have BART's names.
+                if found := targets.get(backbone, backbone in _LIKE_BART and targets.get("bart")):
+                    targets[ours] = found
     constants.TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING.update(_LORA_TARGETS)
 
 

@@ -42,6 +42,7 @@ class SourcedSentence(TypedDict):
 
     text: str
     sentences: NotRequired[list[int]]  # indices into the result's `sentences`, strongest first
+    attention: NotRequired[list[float]]  # the share of the decoder's that each of those got
     cites: NotRequired[list[Citation]]
     section: NotRequired[int]  # an index into the result's `sections`
     support: NotRequired[float]
@@ -59,6 +60,8 @@ class ScoredSentence(TypedDict):
     score: float
     selected: NotRequired[bool]  # from an extractive model
     parent: NotRequired[int | None]  # from an abstractive one: its parent in the latent tree
+    parent_probability: NotRequired[float]  # of that parent or, for the root, of being the root
+    likely_parents: NotRequired[list["LikelyParent"]]
     section: str | None  # its heading
     depth: int  # the number of sections that it lies in
     paragraph: int  # from 1
@@ -66,6 +69,13 @@ class ScoredSentence(TypedDict):
     page: int  # from 1, within its file
     last_page: int | None  # None where the file has no pages
     role: str
+
+
+class LikelyParent(TypedDict):
+    """A sentence that is another's parent more often than chance would have it."""
+
+    sentence: int
+    probability: float
 
 
 class SummarySection(TypedDict):

@@ -49,7 +49,7 @@ def test_the_logits_agree_at_every_step(hiergnn, folders, data, tmp_path, monkey
         expected[trainer.args.output_dir] = logits(trainer.model, trainer.processing_class)
 
     monkeypatch.setattr(training, "_fit", watched)
-    for name in (*tiny.FAMILIES, "stock-bart", "stock-bert"):
+    for name in (*tiny.MODELS, "stock-bart", "stock-bert"):
         for way in ("--lora", "--freeze-backbone=false"):
             folder = tmp_path / f"{name}{way}".replace("=", "")
             options = ("--train-file", data["train"], "--max-steps", 3, "--learning-rate", 0.02)
@@ -61,7 +61,7 @@ def test_the_logits_agree_at_every_step(hiergnn, folders, data, tmp_path, monkey
         run(sys.executable, "-c", TRAVEL, tmp_path / "found", *expected, **client)
         hub.shutdown()
     found = load_file(tmp_path / "found")
-    assert len(found) == 3 * len(expected) == 30
+    assert len(found) == 3 * len(expected) == 48
     assert_close(found, {key: expected[key.split()[0]] for key in found}, atol=2e-3, rtol=1e-3)
 
 

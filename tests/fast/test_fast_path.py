@@ -14,8 +14,8 @@ from hf_hiergnn.fast.decoding import Decoding
 from hf_hiergnn.fast.engine import fast_model
 from hf_hiergnn.fast.generation import Request
 from hf_hiergnn.fast.runner import generate_fast
-from hf_hiergnn.models.bart.selection import GraphSelection
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
+from hf_hiergnn.models.hiergnn.selection import GraphSelection
 
 TEXTS = [story(seed, 8 + seed % 3)["article"] for seed in range(5)]
 MODELS = {
@@ -26,6 +26,7 @@ MODELS = {
     "flan-t5": lambda: tiny.stock("t5", feed_forward_proj="gated-gelu", tie_word_embeddings=False),
     "pegasus": lambda: tiny.stock("pegasus"),
     "mbart": lambda: tiny.stock("mbart"),
+    **{f"{name} with a graph": build for name, build in tiny.OTHER_BACKBONES.items()},
 }
 OPTIONS = [
     {"num_beams": 1},

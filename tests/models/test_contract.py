@@ -11,8 +11,13 @@ from torch.testing import assert_close
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor, pipeline
 
 
+@pytest.fixture(params=tiny.MODELS)
+def family(request):
+    return request.param
+
+
 def test_auto_classes_load_what_was_saved(family, folders):
-    model, preprocessor = tiny.FAMILIES[family]()
+    model, preprocessor = tiny.MODELS[family]()
     auto = AutoModelForSeq2SeqLM if model.can_generate() else AutoModel
     loaded, report = auto.from_pretrained(folders[family], output_loading_info=True)
     assert type(loaded) is type(model)
@@ -40,7 +45,7 @@ def test_a_newer_format_is_refused_by_name(family, folders, tmp_path):
 
 
 def test_a_subclass_round_trips_and_never_loads_as_its_parent(family, tmp_path):
-    model, _ = tiny.FAMILIES[family]()
+    model, _ = tiny.MODELS[family]()
 
     class Mine(type(model)):
         pass
@@ -53,11 +58,11 @@ def test_a_subclass_round_trips_and_never_loads_as_its_parent(family, tmp_path):
 
 def test_a_misspelt_graph_field_is_refused(family):
     with pytest.raises(ValueError, match="graph_layrs"):
-        type(tiny.FAMILIES[family]()[0].config)(graph_layrs=1)
+        type(tiny.MODELS[family]()[0].config)(graph_layrs=1)
 
 
 def test_padding_changes_no_logit(family):
-    model, preprocessor = tiny.FAMILIES[family]()
+    model, preprocessor = tiny.MODELS[family]()
     rows = [story(0, 2), story(1, 9)]
     alone = model(**tiny.batch_of(preprocessor, rows[:1])).logits[0]
     together = model(**tiny.batch_of(preprocessor, rows)).logits[0]
@@ -65,13 +70,13 @@ def test_padding_changes_no_logit(family):
 
 
 def test_the_loss_reaches_every_parameter_as_ddp_demands(family):
-    model, preprocessor = tiny.FAMILIES[family]()
+    model, preprocessor = tiny.MODELS[family]()
     model.train()(**tiny.batch_of(preprocessor, stories(3))).loss.backward()
     assert [name for name, weight in model.named_parameters() if weight.grad is None] == []
 
 
 def test_accumulated_losses_add_up_to_one_large_batch(family):
-    model, preprocessor = tiny.FAMILIES[family]()
+    model, preprocessor = tiny.MODELS[family]()
     whole = tiny.batch_of(preprocessor, stories(4))
     count = (whole["labels"] != -100).sum()
     parts = [tiny.batch_of(preprocessor, [row]) for row in stories(4)]
@@ -82,7 +87,7 @@ def test_accumulated_losses_add_up_to_one_large_batch(family):
 @pytest.mark.parametrize("sentences", [1, 6])
 @pytest.mark.parametrize("precision", ["float32", "autocast", "bfloat16", "float16"])
 def test_losses_and_gradients_are_finite(family, precision, sentences):
-    model, preprocessor = tiny.FAMILIES[family]()
+    model, preprocessor = tiny.MODELS[family]()
     model.train().to(getattr(torch, precision.replace("autocast", "float32")))
     with torch.autocast("cpu", torch.bfloat16, enabled=precision == "autocast"):
         loss = model(**tiny.batch_of(preprocessor, [story(0, sentences)])).loss

@@ -31,6 +31,7 @@ def _set_up(folders, examples, tmp_path):
     """Put the files that the pages name in `tmp_path`. Return what swaps in the tiny models."""
     names = {
         "facebook/bart-base": folders["stock-bart"],
+        "facebook/bart-large-cnn": folders["stock-bart"],
         "google-bert/bert-base-uncased": folders["stock-bert"],
         "cpu-quick.yaml": f"cpu-quick.yaml --model {folders['stock-bart']}",
     }
@@ -45,7 +46,7 @@ def _set_up(folders, examples, tmp_path):
     for name, header in headers.items():
         with (tmp_path / f"{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows(
-                [header, *([r["article"], r["summary"]] for r in stories(4))]
+                [header, *([r["article"], r["summary"]] for r in stories(12))]
             )
     shutil.copytree(folders["bart"], tmp_path / "runs/trained")
     (tmp_path / "note.txt").write_text(stories(1)[0]["article"])
@@ -74,7 +75,7 @@ class Terminal:
                 run(*HIERGNN, *words, HF_ENDPOINT=hub.url, HF_TOKEN=TOKEN, HF_HUB_DISABLE_XET="1")
                 hub.shutdown()
             assert "model.safetensors" in hub.repos["you/your-model"]
-        elif words[0] == "experiment":
+        elif words[0] == "experiment" and "--model" not in words:
             small = "--embedding-dim 8 --hidden-size 4 --sentence-filters 2 --test-file test.csv"
             self._hiergnn(*words, *BRIEFLY.split(), *small.split(), "--seeds", 1)
         else:

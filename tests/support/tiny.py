@@ -1,6 +1,6 @@
 """Tiny models and tokenizers, built without a network."""
 
-from functools import cache
+from functools import cache, partial
 
 import torch
 from transformers import (
@@ -11,9 +11,11 @@ from transformers import (
     BartTokenizer,
     BertConfig,
     BertTokenizer,
+    T5Tokenizer,
 )
 
 import hf_hiergnn as hh
+from hf_hiergnn.models.hiergnn.backbones import BACKBONES
 from support.stories import stories
 
 POSITIONS = 128
@@ -96,6 +98,35 @@ def bart(**fields):
     return model.eval(), bart_tokenizer()
 
 
+def with_graph(model_type, **fields):
+    """That stock model under a graph with random weights."""
+    plain, tokenizer = stock(model_type, **{"dropout_rate": 0.0} if model_type == "t5" else {})
+    settings = {"graph_dropout": 0.0, "graph_steering": True, "graph_readout": "mlp"} | fields
+    model = BACKBONES[model_type].with_graph.from_pretrained(
+        None,
+        config=AutoConfig.for_model(
+            f"hiergnn-{model_type}", **_without(plain.config.to_dict(), "model_type") | settings
+        ),
+        state_dict=plain.state_dict(),
+        generation_config=plain.generation_config,
+    )
+    model.set_sentence_tokenizer(tokenizer)
+    for name, weight in model.named_parameters():
+        if not model.is_backbone_weight(name) and not weight.any():
+            torch.nn.init.normal_(weight, std=0.01 if "steering" in name else 0.1)
+    return model.eval(), tokenizer
+
+
+def _without(values, name):
+    return {key: value for key, value in values.items() if key != name}
+
+
+@cache
+def t5_tokenizer():
+    """It has no line breaks."""
+    return T5Tokenizer(extra_ids=0).train_new_from_iterator(CORPUS, 200, show_progress=False)
+
+
 def pointer(**fields):
     torch.manual_seed(0)
     processor = hh.HierGNNPointerProcessor.from_texts(CORPUS, words=70, copy_slots=8)
@@ -140,6 +171,8 @@ FAMILIES = {
     "pointer": pointer,
     "attn-gcn": lambda: attn_gcn(word_dim=8, graph_pooling="sentence", graph_layer=1),
 }
+OTHER_BACKBONES = {name: partial(with_graph, name) for name in ("t5", "pegasus", "mbart")}
+MODELS = FAMILIES | OTHER_BACKBONES
 
 
 def save(folder, *parts):

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from safetensors.torch import load_file
+from support import tiny
 from support.processes import HIERGNN, finish, free_port, run, start, two_processes
 from support.stories import stories, write_rows
 from torch.testing import assert_close
@@ -29,6 +30,7 @@ def assert_same_run(one, two):
         assert scores[0][name] == pytest.approx(scores[1][name], rel=1e-4)
 
 
+@pytest.mark.parametrize("family", tiny.MODELS)
 def test_two_processes_reach_the_weights_of_one(hiergnn, folders, family, data, tmp_path):
     command = training(folders[family], data, family != "attn-gcn")
     command[1:1] = ["--root-loss-weight", 0.5] * (family == "bart")

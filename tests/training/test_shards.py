@@ -15,21 +15,34 @@ import os, sys, torch, yaml
 sys.path.insert(0, "tests")
 from support import tiny
 from support.stories import stories
+from types import SimpleNamespace
+from accelerate import FullyShardedDataParallelPlugin, PartialState
+from accelerate.utils.fsdp_utils import fsdp2_prepare_model
 from torch.distributed import init_device_mesh, init_process_group
-from torch.distributed.fsdp import fully_shard
 
 init_process_group("gloo")
-policy = yaml.safe_load(open("training/accelerate/fsdp.yaml"))["fsdp_config"]
-names, mesh = policy["fsdp_transformer_layer_cls_to_wrap"].split(","), init_device_mesh("cpu", (2,))
-(whole, tokenizer), (sharded, _) = tiny.FAMILIES["bart"](), tiny.FAMILIES["bart"]()
-layers = [each for each in sharded.modules() if type(each).__name__ in names]
-assert len(layers) == 3
-for each in [*layers, sharded]:
-    fully_shard(each, mesh=mesh)
-for model in (whole, sharded):
-    model.train()(**tiny.batch_of(tokenizer, stories(2))).loss.backward()
-for one, other in zip(whole.parameters(), sharded.parameters(), strict=True):
-    torch.testing.assert_close(other.grad.full_tensor(), one.grad, atol=1e-4, rtol=1e-4)
+PartialState(cpu=True)
+config = yaml.safe_load(open("training/accelerate/fsdp.yaml"))["fsdp_config"]
+os.environ.update({name.upper(): str(value).lower() for name, value in config.items()})
+os.environ["FSDP_AUTO_WRAP_POLICY"] = config["fsdp_auto_wrap_policy"]
+os.environ["FSDP_STATE_DICT_TYPE"] = config["fsdp_state_dict_type"]
+for name in ("bart", *tiny.OTHER_BACKBONES):
+    (whole, tokenizer), (sharded, _) = tiny.MODELS[name](), tiny.MODELS[name]()
+    # On CPUs, an `Accelerator` would fall back on DDP.
+    accelerator = SimpleNamespace(
+        state=SimpleNamespace(fsdp_plugin=FullyShardedDataParallelPlugin()),
+        torch_device_mesh=init_device_mesh("cpu", (2,), mesh_dim_names=("shard",)),
+        parallelism_config=SimpleNamespace(fsdp_dim_names=["shard"]),
+        mixed_precision="no",
+        device="cpu",
+        is_main_process=True,
+    )
+    sharded = fsdp2_prepare_model(accelerator, sharded)
+    assert hasattr(sharded.get_decoder().layers[0], "reshard")
+    for model in (whole, sharded):
+        model.train()(**tiny.batch_of(tokenizer, stories(2))).loss.backward()
+    for one, other in zip(whole.parameters(), sharded.parameters(), strict=True):
+        torch.testing.assert_close(other.grad.full_tensor(), one.grad, atol=1e-4, rtol=1e-4)
 torch.distributed.barrier()
 os._exit(0)  # A native thread, probably gloo's, can abort Python as it shuts down.
 """
@@ -114,6 +127,6 @@ def test_the_command_on_two_cards_reaches_the_weights_of_one(
     )
 
 
-def test_the_fsdp_wrap_policy_gives_the_whole_models_gradients(tmp_path):
+def test_accelerates_fsdp_wrapping_gives_the_whole_models_gradients(tmp_path):
     (tmp_path / "fsdp.py").write_text(FSDP)
     run(*two_processes(), tmp_path / "fsdp.py")

@@ -12,7 +12,7 @@ from transformers import T5Config, T5ForConditionalGeneration, pipeline
 from hf_hiergnn import AttnGCNForExtractiveSummarization as AttnGCN
 from hf_hiergnn import HierGNNBartForConditionalGeneration as HierGNNBart
 from hf_hiergnn.document.sentences import split_sentences
-from hf_hiergnn.training.bart import BartFamily
+from hf_hiergnn.training.hiergnn import HierGNNFamily
 
 
 def weights(folder):
@@ -204,9 +204,9 @@ def test_the_edge_loss_teaches_the_tree(train, tmp_path):
 
 
 def test_full_stops_can_be_attached_to_the_references(train, tmp_path, monkeypatch):
-    seen, collate = [], BartFamily.collate
+    seen, collate = [], HierGNNFamily.collate
     monkeypatch.setattr(
-        BartFamily, "collate", lambda self, rows: seen.extend(rows) or collate(self, rows)
+        HierGNNFamily, "collate", lambda self, rows: seen.extend(rows) or collate(self, rows)
     )
     rows = write_rows(tmp_path / "long.jsonl", [{"text": report(), "summary": "A year ."}])
     train("bart", "a", "--train-file", rows, "--attach-full-stops")

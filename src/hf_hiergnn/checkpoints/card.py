@@ -9,11 +9,15 @@ from transformers import PreTrainedConfig
 from hf_hiergnn.checkpoints.base.catalog import TRAINING_DATA
 from hf_hiergnn.checkpoints.base.pretrained import WITHOUT_A_WHEEL
 from hf_hiergnn.checkpoints.record import RunRecord
+from hf_hiergnn.models.hiergnn.backbones import BACKBONES
 from hf_hiergnn.results import ROUGE_TYPES, Scores
 
 _FILE_ENDING = re.compile(r"\.([ct]sv|(nd)?jsonl?|gz|parquet|xls[xm])$", re.IGNORECASE)
 _KINDS = {
-    "hiergnn-bart": "HierGNN (Qiu and Cohen, 2022) on BART, an abstractive summarizer",
+    **{
+        row.model_type: f"HierGNN (Qiu and Cohen, 2022) on {row.title}, an abstractive summarizer"
+        for row in BACKBONES.values()
+    },
     "hiergnn-pointer": "HierGNN (Qiu and Cohen, 2022) on a pointer-generator",
     "attn-gcn": "AttnGCN (Lin and Ma, 2021), an extractive summarizer",
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from huggingface_hub import HfApi, get_token
-from transformers import BartConfig, BartForConditionalGeneration, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from hf_hiergnn.checkpoints.base.adapters import find_adapter
@@ -21,7 +21,7 @@ from hf_hiergnn.checkpoints.onnx import check_exportable, write_onnx
 from hf_hiergnn.checkpoints.record import RunRecord, read_record
 from hf_hiergnn.checkpoints.soundness import refuse_diverged
 from hf_hiergnn.errors import describe, import_extra
-from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
+from hf_hiergnn.models.hiergnn.backbones import backbone_of
 
 
 def export(
@@ -59,7 +59,7 @@ def export(
     )
 
     with TemporaryDirectory() as draft:
-        saved = _as_plain_bart(model)
+        saved = _as_stock(model)
         saved.save_pretrained(draft)
         preprocessor.save_pretrained(draft)
         install = _how_to_install(write_endpoint_files(Path(draft)), repo_id)
@@ -81,9 +81,10 @@ def export(
             _push(draft, repo_id, private)
 
 
-def _as_plain_bart(model: PreTrainedModel) -> PreTrainedModel:
-    """Return a HierGNN-BART that has no graph as the stock BART that it is, and others as given."""
-    if not isinstance(model, HierGNNBartForConditionalGeneration) or model.config.graph_layers:
+def _as_stock(model: PreTrainedModel) -> PreTrainedModel:
+    """Return a HierGNN that has no graph as the stock model that it is, and others as given."""
+    backbone = backbone_of(model.config.model_type)
+    if not backbone or not isinstance(model, backbone.with_graph) or model.config.graph_layers:
         return model
     ours = ("graph_", "hiergnn_", "auto_map", "architectures", "model_type")
     fields = {
@@ -92,9 +93,9 @@ def _as_plain_bart(model: PreTrainedModel) -> PreTrainedModel:
     weights = {
         name: each for name, each in model.state_dict().items() if model.is_backbone_weight(name)
     }
-    return BartForConditionalGeneration.from_pretrained(
+    return backbone.stock.from_pretrained(
         None,
-        config=BartConfig(**fields),
+        config=backbone.stock.config_class(**fields),
         state_dict=weights,
         generation_config=model.generation_config,
     )

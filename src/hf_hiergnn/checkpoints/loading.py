@@ -41,7 +41,7 @@ from hf_hiergnn.errors import import_extra
 from hf_hiergnn.models.attn_gcn.configuration import AttnGCNConfig
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
 from hf_hiergnn.models.attn_gcn.processing import AttnGCNProcessor
-from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
+from hf_hiergnn.models.hiergnn.backbones import backbone_of
 from hf_hiergnn.models.pointer.configuration import HierGNNPointerConfig
 from hf_hiergnn.models.pointer.processing import HierGNNPointerProcessor
 from hf_hiergnn.models.vocabulary import Preprocessor
@@ -119,11 +119,8 @@ def _model_class(
         place, options = adapter.base, adapter.base_options(options)
     config = AutoConfig.from_pretrained(place, trust_remote_code=trust, **options)
     if adapter is not None and adapter.holds_a_graph and not isinstance(config, CheckpointConfig):
-        return (
-            HierGNNBartForConditionalGeneration
-            if config.is_encoder_decoder
-            else AttnGCNForExtractiveSummarization
-        )
+        backbone = backbone_of(config.model_type)
+        return backbone.with_graph if backbone else AttnGCNForExtractiveSummarization
     if isinstance(config, CheckpointConfig):
         return (
             MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if config.is_encoder_decoder else MODEL_MAPPING

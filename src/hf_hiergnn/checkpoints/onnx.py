@@ -13,8 +13,8 @@ from transformers import PreTrainedModel
 from hf_hiergnn.compat import CACHE
 from hf_hiergnn.errors import import_extra
 from hf_hiergnn.models.attn_gcn.modeling import AttnGCNForExtractiveSummarization
-from hf_hiergnn.models.bart.attention import SourceAttention, padding_bias
-from hf_hiergnn.models.bart.modeling import HierGNNBartForConditionalGeneration
+from hf_hiergnn.models.hiergnn.attention import SourceAttention, padding_bias
+from hf_hiergnn.models.hiergnn.backbones.bart import HierGNNBartForConditionalGeneration
 
 Tensors = dict[str, Tensor]
 _OPSET = 20

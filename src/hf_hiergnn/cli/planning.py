@@ -13,6 +13,7 @@ from transformers import HfArgumentParser, PreTrainedConfig, Seq2SeqTrainingArgu
 
 from hf_hiergnn.checkpoints.base.catalog import bundle_folder, is_bundled
 from hf_hiergnn.cli.arguments import Parser, dashed
+from hf_hiergnn.models.hiergnn.backbones import BACKBONES
 from hf_hiergnn.summarize.options import DECODING
 from hf_hiergnn.training.options import TrainOptions
 from hf_hiergnn.training.recipes import as_arguments
@@ -47,10 +48,9 @@ def _parser() -> _TrainParser:
 
 def plan_of(given: list[str]) -> Plan:
     """Parse the arguments of `hiergnn train`, once any recipe in them is expanded."""
-    chosen, _ = _parser().parse_known_args(given)
-    architecture = chosen.architecture or _architecture_of(
-        chosen.model, chosen.model_revision, chosen.token
-    )
+    chosen, of_config = _parser().parse_known_args(given)
+    asks_for_graph = any(option.startswith("--graph") for option in of_config)
+    architecture = chosen.architecture or _architecture_of(chosen, asks_for_graph)
     defaults = _DEFAULTS | FAMILIES[architecture].defaults | {"architecture": architecture}
     defaults |= {
         "dataloader_pin_memory": torch.cuda.is_available(),
@@ -90,17 +90,21 @@ def _filled(kind: Any, parsed: argparse.Namespace) -> Any:
     return kind(**{field.name: getattr(parsed, field.name) for field in fields(kind) if field.init})
 
 
-def _architecture_of(model: str | None, revision: str | None, token: str | None) -> str:
-    if model is None:
+def _architecture_of(chosen: argparse.Namespace, asks_for_graph: bool) -> str:
+    """Name the family of `--model`. Any backbone but BART gets a graph only if one is asked for."""
+    if chosen.model is None:
         return "bart"
-    place = bundle_folder(model) if is_bundled(model) else model
-    kind = PreTrainedConfig.get_config_dict(place, revision=revision, token=token)[0].get(
-        "model_type"
-    )
-    return next(
-        (name for name, family in FAMILIES.items() if kind in family.model_types),
-        "stock" if kind else "bart",
-    )
+    place = bundle_folder(chosen.model) if is_bundled(chosen.model) else chosen.model
+    hub = {"revision": chosen.model_revision, "token": chosen.token}
+    kind = PreTrainedConfig.get_config_dict(place, **hub)[0].get("model_type", "bart")
+    types = {name: family.model_types for name, family in FAMILIES.items()}
+    if asks_for_graph:
+        types |= {name: row.model_types for name, row in BACKBONES.items()}
+    architecture = next((name for name in types if kind in types[name]), "stock")
+    if architecture == "stock" and asks_for_graph:
+        titles = ", ".join(row.title for row in BACKBONES.values())
+        raise ValueError(f"A {kind} model cannot take a graph. These can: {titles}.")
+    return architecture
 
 
 def _config_overrides(arguments: list[str], architecture: str) -> dict[str, Any]:
@@ -151,6 +155,9 @@ def _check(plan: Plan, asked: argparse.Namespace) -> None:
         "This model has no graph to train alone or at its own rate.": options.architecture
         == "stock"
         and (options.freeze_backbone or options.graph_learning_rate),
+        f"A {options.architecture} graph needs a backbone. Give --model.": (
+            options.architecture in BACKBONES and not options.model
+        ),
         "--cache-encodings needs --freeze-backbone.": options.cache_encodings
         and not options.freeze_backbone,
         "A pointer-generator has no encodings to cache.": options.cache_encodings

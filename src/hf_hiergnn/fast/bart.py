@@ -1,20 +1,16 @@
-"""The fast path's adapters for BART, with or without a graph, and for mBART and Pegasus."""
+"""The fast path's adapters for BART, mBART and Pegasus."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.modeling_outputs import BaseModelOutput
-from transformers.models.bart.modeling_bart import BartEncoder
 
 from hf_hiergnn.fast.attention import CrossAttention, EncoderAttention, Projections, SelfAttention
 from hf_hiergnn.fast.cache import BeamCache, TreeCache
 from hf_hiergnn.fast.kernels import Kernel
 from hf_hiergnn.fast.model import FastModel
 from hf_hiergnn.fast.packing import Packer
-from hf_hiergnn.models.bart.attention import padding_bias
-from hf_hiergnn.models.bart.windows import encode_in_windows
-from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
+from hf_hiergnn.models.hiergnn.attention import padding_bias
 
 _STATES_ONLY = {"output_attentions": False, "output_hidden_states": False}
 
@@ -32,7 +28,7 @@ class FastBart(FastModel):
     def _encoder_layer(self, packer: Packer, layer: Any) -> nn.Module:
         return packer.twin(
             layer,
-            self_attn=EncoderAttention(packer, _projections(layer.self_attn)),
+            self_attn=EncoderAttention(packer, projections_of(layer.self_attn)),
             **self._feed_forward(packer, packer.for_sources, layer, layer.self_attn_layer_norm),
         )
 
@@ -40,8 +36,8 @@ class FastBart(FastModel):
         own = layer.self_attn
         return packer.twin(
             layer,
-            self_attn=SelfAttention(packer, _projections(own), own.layer_idx),
-            encoder_attn=CrossAttention(packer, _projections(layer.encoder_attn)),
+            self_attn=SelfAttention(packer, projections_of(own), own.layer_idx),
+            encoder_attn=CrossAttention(packer, projections_of(layer.encoder_attn)),
             **self._feed_forward(packer, packer.for_steps, layer, layer.encoder_attn_layer_norm),
         )
 
@@ -59,7 +55,8 @@ class FastBart(FastModel):
         return parts
 
     def _encode_windows(self, ids: Tensor, mask: Tensor) -> Tensor:
-        return self.encoder.forward(ids, padding_bias(mask, self.dtype), **_STATES_ONLY)[0]
+        encode = getattr(self.encoder, "encode_tokens", self.encoder.forward)  # less any graph
+        return encode(ids, padding_bias(mask, self.dtype), **_STATES_ONLY)[0]
 
     def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         decoder = self.decoder
@@ -95,38 +92,7 @@ class FastPegasus(FastMBart):
         return decoder.embed_tokens(tokens) * decoder.embed_scale + placed
 
 
-class FastHierGNNBart(FastBart):
-    """BART with a graph, which reads a text of any length in windows."""
-
-    def _decoder_layer(self, packer: Packer, layer: Any) -> nn.Module:
-        twin, graph = super()._decoder_layer(packer, layer), layer.graph
-        vars(twin)["graph"] = None
-        if graph is not None and not graph.is_untrained():
-            attention = CrossAttention(packer, _projections(graph.attention))
-            readout = graph.readout and packer.linear(packer.for_steps, graph.readout)
-            vars(twin)["graph"] = packer.twin(graph, attention=attention, readout=readout)
-        return twin
-
-    def _encode_windows(self, ids: Tensor, mask: Tensor) -> Tensor:
-        bias = padding_bias(mask, self.dtype)
-        return BartEncoder.forward(self.encoder, ids, bias, **_STATES_ONLY)[0]
-
-    def source_arguments(self, encoded: GraphEncoderOutput, mask: Tensor) -> dict[str, Any]:
-        return self.decoder.source_arguments(encoded, mask)
-
-    def token_states(self, input_ids: Tensor, mask: Tensor) -> Tensor:
-        if input_ids.shape[1] <= self.config.max_position_embeddings:
-            return super().token_states(input_ids, mask)
-        sentence_ids = self.encoder.sentences(input_ids, mask)
-        return encode_in_windows(self._encode_windows, self.config, input_ids, sentence_ids)
-
-    def encode(
-        self, input_ids: Tensor, attention_mask: Tensor, sentence_ids: Tensor | None = None
-    ) -> GraphEncoderOutput:
-        tokens = BaseModelOutput(super().encode(input_ids, attention_mask).last_hidden_state)
-        return self.encoder.add_graph(tokens, input_ids, attention_mask, sentence_ids)
-
-
-def _projections(own: Any) -> Projections:
+def projections_of(own: Any) -> Projections:
+    """Name the parts of an attention module that calls them as BART does."""
     scale = (own.q_proj.out_features // own.num_heads) ** -0.5
     return Projections(own.q_proj, own.k_proj, own.v_proj, own.out_proj, own.num_heads, scale)

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from hf_hiergnn.fast.kernels import Linears
-from hf_hiergnn.models.bart.attention import padding_bias
+from hf_hiergnn.models.hiergnn.attention import padding_bias
 
 _STEPS_OF_ROOM = 16
 _SLOTS_OF_ROOM = 64

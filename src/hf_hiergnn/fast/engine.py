@@ -17,13 +17,15 @@ import transformers
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedModel
 
-from hf_hiergnn.compat import captures_outputs, is_tested_version
+from hf_hiergnn.compat import captures_outputs, has_custom_attention, is_tested_version
 from hf_hiergnn.errors import describe
-from hf_hiergnn.fast.bart import FastBart, FastHierGNNBart, FastMBart, FastPegasus
+from hf_hiergnn.fast.bart import FastBart, FastMBart, FastPegasus
 from hf_hiergnn.fast.generation import Request
+from hf_hiergnn.fast.graph import with_graph
 from hf_hiergnn.fast.model import FastModel
 from hf_hiergnn.fast.precision import state_of
 from hf_hiergnn.fast.t5 import FastT5
+from hf_hiergnn.models.hiergnn.backbones import BACKBONES
 
 # Options that reach into the model's own forward pass or cache.
 _NEED_THE_MODEL = (
@@ -48,13 +50,14 @@ _LOOP_ARGUMENTS = {
     "streamer",
     "tokenizer",
 }
-# Classes go by name, so that a family's code is imported only by those who use it.
-_ADAPTERS: dict[str, type[FastModel]] = {
-    "BartForConditionalGeneration": FastBart,
-    "HierGNNBartForConditionalGeneration": FastHierGNNBart,
-    "MBartForConditionalGeneration": FastMBart,
-    "PegasusForConditionalGeneration": FastPegasus,
-    "T5ForConditionalGeneration": FastT5,
+_STOCK_ADAPTERS: dict[str, type[FastModel]] = {
+    "bart": FastBart,
+    "mbart": FastMBart,
+    "pegasus": FastPegasus,
+    "t5": FastT5,
+}
+_ADAPTERS = {BACKBONES[name].stock: adapter for name, adapter in _STOCK_ADAPTERS.items()} | {
+    BACKBONES[name].with_graph: with_graph(adapter) for name, adapter in _STOCK_ADAPTERS.items()
 }
 _TRIAL_BART = {"init_std": 0.5} | {
     f"{side}_{name}": size
@@ -68,7 +71,7 @@ def fast_model(
     model: PreTrainedModel, precision: str, checkpoint: str | None = None, packs: bool = True
 ) -> FastModel:
     """Build the fast path's copy of a plain model, with its family's adapter."""
-    return _ADAPTERS[type(model).__name__](model, precision, checkpoint, packs)
+    return _ADAPTERS[type(model)](model, precision, checkpoint, packs)
 
 
 def leaves_the_model_alone(config: GenerationConfig, arguments: dict[str, Any]) -> bool:
@@ -80,20 +83,21 @@ def leaves_the_model_alone(config: GenerationConfig, arguments: dict[str, Any]) 
 def is_plain(model: PreTrainedModel) -> bool:
     """Tell whether the fast path computes the same as this model.
 
-    It does not for a subclass, for adapters, quantized layers or hooks, or on a version of
-    transformers that fails the trial.
+    It does not for a subclass, for adapters, quantized layers, hooks or custom attention, or on a
+    version of transformers that fails the trial.
     """
     hooked = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
-    adapter = _ADAPTERS.get(type(model).__name__)
+    backbone = model.config.model_type.removeprefix("hiergnn-")
     # T5 overflows in float16, so its own code keeps a part of each layer in float32.
-    overflows = adapter is FastT5 and model.dtype == torch.float16 and model.device.type != "cpu"
+    overflows = backbone == "t5" and model.dtype == torch.float16 and model.device.type != "cpu"
     return (
-        adapter is not None
+        type(model) in _ADAPTERS
+        and not has_custom_attention(model.config)
         and not overflows
         and model.dtype != torch.float64
         and not hooked
         and all(map(_is_unmodified, model.modules()))
-        and suits_transformers("bart" if adapter is FastHierGNNBart else model.config.model_type)
+        and suits_transformers(backbone)
     )
 
 

@@ -14,8 +14,8 @@ from transformers import PreTrainedModel
 
 from hf_hiergnn.fast.cache import BeamCache, TreeCache
 from hf_hiergnn.fast.packing import Packer
-from hf_hiergnn.models.bart.attention import padding_bias
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
+from hf_hiergnn.models.hiergnn.attention import padding_bias
 from hf_hiergnn.models.windows import batch_slices
 
 
@@ -103,7 +103,7 @@ class FastModel(ABC):
         return torch.cat(pieces)
 
     def encode(
-        self, input_ids: Tensor, attention_mask: Tensor, sentence_ids: Tensor | None = None
+        self, input_ids: Tensor, attention_mask: Tensor, **sentences: Tensor | None
     ) -> GraphEncoderOutput:
         """Run the encoder on the packed layers, and return what the model's own would."""
         return GraphEncoderOutput(

@@ -67,19 +67,19 @@ class Runner:
             return self.model.get_encoder()(input_ids=input_ids, attention_mask=mask, **given)
 
     def graph(
-        self, ids: list[int], sentence_ids: list[int], known: Encoding | None
+        self, ids: list[int], known: Encoding | None, **sentences: Tensor
     ) -> GraphEncoderOutput:
-        """Over the given sentences. An encoding of the same tokens is used again."""
+        """Build the graph over the given sentences. An encoding of the same tokens is reused."""
         input_ids, mask = self.batch([ids])
-        encoder, numbers = self.model.get_encoder(), input_ids.new_tensor([sentence_ids])
+        encoder, sentence_ids = self.model.get_encoder(), sentences["sentence_ids"][0].tolist()
         if known and known.input_ids[known.mask > 0].tolist() == ids:
             if known.output.sentence_ids[0, : len(ids)].tolist() == sentence_ids:
                 return known.output
             if hasattr(encoder, "add_graph") and encoder.tokens_from_graph is None:
                 tokens = BaseModelOutput(known.output.last_hidden_state[:, : len(ids)])
                 with self.own_code():
-                    return encoder.add_graph(tokens, input_ids, mask, numbers)
-        return self.encode(input_ids, mask, sentence_ids=numbers)
+                    return encoder.add_graph(tokens, input_ids, mask, **sentences)
+        return self.encode(input_ids, mask, **sentences)
 
     def generate(
         self,
@@ -87,6 +87,7 @@ class Runner:
         config: GenerationConfig,
         arguments: dict[str, Any],
         keeps_encoding: bool = False,
+        **sentences: Tensor,
     ) -> tuple[Any, Encoding | None]:
         """Return `generate`'s output, and the encoding if it is at hand or was asked for."""
         input_ids, mask = self.batch(documents)
@@ -94,9 +95,11 @@ class Runner:
         steps = config.max_length * len(documents)
         fast = self.fast(steps) if leaves_the_model_alone(config, arguments) else None
         encoding = None
-        if fast is not None or keeps_encoding:
-            encoding = Encoding(input_ids, mask, self.encode(input_ids, mask))
-            if "assistant_model" not in arguments:
+        if fast is not None or keeps_encoding or sentences:
+            encoding = Encoding(input_ids, mask, self.encode(input_ids, mask, **sentences))
+            if "assistant_model" in arguments:
+                inputs |= sentences
+            else:
                 inputs["encoder_outputs"] = copy.copy(
                     encoding.output
                 )  # `generate` repeats it in place.
@@ -149,7 +152,8 @@ def _on_the_fast_path(model: PreTrainedModel, given: dict[str, Any]) -> Tensor |
     given.pop("labels", None)  # `Seq2SeqTrainer` passes its whole batch.
     inputs = given.pop("inputs", None)
     ids = given.pop("input_ids", None) if inputs is None else inputs
-    mask, sentence_ids = given.pop("attention_mask", None), given.pop("sentence_ids", None)
+    mask = given.pop("attention_mask", None)
+    sentences = {name: given.pop(name, None) for name in ("sentence_ids", "sentence_layout")}
     if not (isinstance(ids, Tensor) and ids.is_cpu and ids.dim() == 2 and _is_at_rest(model)):
         return None
     config, arguments = _settled(model, given)
@@ -161,7 +165,7 @@ def _on_the_fast_path(model: PreTrainedModel, given: dict[str, Any]) -> Tensor |
     ):
         return None
     fast = fast_model(model, "float32", packs=False)
-    encoded = fast.encode(ids, mask, sentence_ids)
+    encoded = fast.encode(ids, mask, **sentences)
     request = Request(model, fast, config, ids, mask, encoded)
     return request.generate(ids, attention_mask=mask, encoder_outputs=copy.copy(encoded), **given)
 

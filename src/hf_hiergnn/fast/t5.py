@@ -13,7 +13,7 @@ from hf_hiergnn.fast.cache import BeamCache, TreeCache
 from hf_hiergnn.fast.kernels import Kernel
 from hf_hiergnn.fast.model import FastModel
 from hf_hiergnn.fast.packing import Packer
-from hf_hiergnn.models.bart.attention import padding_bias
+from hf_hiergnn.models.hiergnn.attention import padding_bias
 
 
 class FastT5(FastModel):
@@ -66,7 +66,9 @@ class FastT5(FastModel):
         source: Tensor,
         arguments: dict[str, Any],
     ) -> Tensor:
-        history.bias = history.bias + self._bias(self.decoder, history.offsets()).movedim(-1, 1)
+        by_distance = self._bias(self.decoder, history.offsets()).movedim(-1, 1)
+        # A GPU's fused attention needs the keys to be the innermost axis.
+        history.bias = history.bias + by_distance.contiguous()
         states = self.decoder.embed_tokens(tokens).to(self.dtype)
         for block in self.layers:
             states = block(states, encoder_hidden_states=source, **arguments)[0]

@@ -33,6 +33,8 @@ class Blocks(NamedTuple):
     def by_section(cls, mask: Mask, headings: Mask) -> "Blocks":
         if torch.compiler.is_exporting():
             return cls._whole(mask, _WHOLE_UP_TO)
+        if mask.shape[1] <= _WHOLE_UP_TO:  # The host then need not wait to read the headings.
+            return cls.even(mask)
         counts = (mask * torch.arange(1, mask.shape[1] + 1, device=mask.device)).amax(1).tolist()
         rows = [_sizes(row[:count]) for row, count in zip(headings.tolist(), counts, strict=True)]
         number, size = max(map(len, rows)), max(1, *map(max, rows))

@@ -33,14 +33,24 @@ def matrix_tree_marginals(
     if mask is None:
         mask = torch.ones_like(root_weights, dtype=torch.bool)
     _check_shapes(edge_weights, root_weights, mask)
+    if not torch.compiler.is_exporting():
+        real = mask.to(root_weights.device, torch.bool)
+        negative = (edge_weights < 0) & _pairs(real), (root_weights < 0) & real
+        if any(found.any() for found in negative):
+            raise ValueError("Tree weights must not be negative. Pass weights, not log-scores.")
+    return unchecked_marginals(edge_weights, root_weights, mask)
+
+
+def unchecked_marginals(
+    edge_weights: Tensor, root_weights: Tensor, mask: Tensor
+) -> tuple[Tensor, Tensor]:
+    """`matrix_tree_marginals` without its checks, for which the host would wait on the device."""
     home = root_weights.device
     device = torch.device("cpu") if home.type == "mps" else home  # Apple GPUs have no float64
     real = mask.to(device, torch.bool)
-    pairs = real[:, :, None] & real[:, None, :]
-    pairs = pairs & ~torch.eye(real.shape[1], dtype=torch.bool, device=device)
 
     with torch.autocast(device.type, enabled=False):
-        edges = _conditioned(edge_weights.to(device).double(), pairs, dims=(1, 2))
+        edges = _conditioned(edge_weights.to(device).double(), _pairs(real), dims=(1, 2))
         roots = _conditioned(root_weights.to(device).double(), real, dims=(1,))
         uniform = real.double() / real.sum(1, keepdim=True).clamp(min=1)
         laplacian = torch.diag_embed(edges.sum(1) + ~real) - edges
@@ -48,6 +58,11 @@ def matrix_tree_marginals(
         edges = edges * (inverse.diagonal(dim1=1, dim2=2)[:, None, :] - inverse.mT)
         roots = roots * (inverse * uniform[:, None, :]).sum(2)
     return _as_probabilities(edges, edge_weights), _as_probabilities(roots, root_weights)
+
+
+def _pairs(real: Tensor) -> Tensor:
+    others = ~torch.eye(real.shape[1], dtype=torch.bool, device=real.device)
+    return real[:, :, None] & real[:, None, :] & others
 
 
 def _check_shapes(edge_weights: Tensor, root_weights: Tensor, mask: Tensor) -> None:
@@ -63,8 +78,6 @@ def _conditioned(weights: Tensor, used: Tensor, dims: tuple[int, ...]) -> Tensor
     Every tree has one root and n - 1 edges, so scaling either kind changes no marginal.
     """
     weights = weights.masked_fill(~used, 0)
-    if not torch.compiler.is_exporting() and (weights < 0).any():
-        raise ValueError("Tree weights must not be negative. Pass weights, not log-scores.")
     largest = weights.detach().amax(dims, keepdim=True)
     scaled = (weights + (largest == 0)) / largest.masked_fill(largest == 0, 1)
     return scaled.clamp(min=_SMALLEST_RATIO) * used

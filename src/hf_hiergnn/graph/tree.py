@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from hf_hiergnn.graph.blocks import Blocks, Mask, Nodes
 from hf_hiergnn.graph.layout import Layout, LayoutScorer
 from hf_hiergnn.graph.linear import XavierLinear, xavier
-from hf_hiergnn.graph.matrix_tree import matrix_tree_marginals
+from hf_hiergnn.graph.matrix_tree import unchecked_marginals
 
 EPSILON = 1e-6
 
@@ -113,7 +113,7 @@ class TreeScorer(nn.Module):
             for_edges, for_roots = self.layout(nodes, layout, real)
             edges, roots = edges * for_edges.to(wide).exp(), roots * for_roots.to(wide).exp()
         if self.as_tree:
-            return *matrix_tree_marginals(edges, roots, real), sparsity
+            return *unchecked_marginals(edges, roots, real), sparsity
         return _normalised(edges * pairs), _normalised(roots * real), sparsity
 
     def _weights(self, scores: Tensor) -> Tensor:

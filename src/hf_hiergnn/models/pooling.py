@@ -50,4 +50,4 @@ def mean_by_sentence(
 def spread_to_tokens(values: Tensor, sentence_ids: SentenceIds) -> Tensor:
     """Give each token its sentence's value. Padding gets the first sentence's."""
     rows = torch.arange(values.shape[0], device=values.device)[:, None]
-    return values[rows, sentence_ids.clamp(min=0)]
+    return values[rows, sentence_ids.to(values.device).clamp(min=0)]

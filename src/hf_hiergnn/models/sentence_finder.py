@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -73,13 +74,24 @@ class SentenceFinder(nn.Module):
     def __init__(self, vocab_size: int) -> None:
         super().__init__()
         self.register_buffer("flags", torch.zeros(vocab_size, dtype=torch.int32))
+        self._confirmed: set[int] = set()  # Reading a flag makes the host wait for the device.
 
     def initial_values(self) -> dict[str, Tensor]:
         return {"flags": torch.zeros_like(self.flags)}
 
     @property
     def knows_vocabulary(self) -> bool:
-        return bool(self.flags.any())
+        return self.knows(VISIBLE)
+
+    def knows(self, flag: int) -> bool:
+        """Tell whether any entry of the vocabulary has a flag."""
+        if flag not in self._confirmed and self.flags.bitwise_and(flag).any():
+            self._confirmed.add(flag)
+        return flag in self._confirmed
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        self._confirmed = set()
+        super()._load_from_state_dict(*args, **kwargs)
 
     def read_vocabulary(self, tokenizer: PreTrainedTokenizerBase) -> None:
         size = min(len(tokenizer), len(self.flags))
@@ -89,6 +101,7 @@ class SentenceFinder(nn.Module):
             for index, piece in enumerate(_pieces(tokenizer, range(size)))
         ]
         self.flags = self.flags.new_tensor(flags + [0] * (len(self.flags) - size))
+        self._confirmed = set()
 
     def resize(self, vocab_size: int) -> None:
         """New entries count as plain words."""
@@ -127,11 +140,30 @@ class SentenceFinder(nn.Module):
         return found
 
     def layout(
-        self, input_ids: Tensor | None, sentence_ids: Tensor, count: int | None = None
+        self,
+        input_ids: Tensor | None,
+        sentence_ids: Tensor,
+        count: int | None = None,
+        given: Tensor | None = None,
     ) -> Tensor:
-        """Return [batch, sentences, 3]: opens a paragraph, is a heading, and its log length."""
+        """Return [batch, sentences, 3]: opens a paragraph, is a heading, and its log length.
+
+        The first two are found from line breaks, unless they are `given`.
+        """
         lengths = sentence_lengths(sentence_ids, count)
-        flags = sentence_ids * 0 if input_ids is None else self.flags[input_ids]
+        size = lengths.clamp(min=1).float().log()[..., None] - 3
+        if given is not None:
+            missing = lengths.shape[1] - given.shape[1]
+            return torch.cat([nn.functional.pad(given.to(size), (0, 0, 0, missing)), size], -1)
+        if not torch.compiler.is_exporting() and self.knows(VISIBLE) and not self.knows(LINE_BREAK):
+            warnings.warn(
+                "This tokenizer has no line breaks, so graph_layout sees no paragraph or heading. "
+                "Pass sentence_layout, as the pipeline and `hiergnn train` do.",
+                stacklevel=1,
+            )
+        flags = sentence_ids * 0
+        if input_ids is not None:  # A device map may put all three on different devices.
+            flags = self.flags[input_ids.to(self.flags.device)].to(sentence_ids.device)
         flags = flags * (sentence_ids >= 0)
         visible = flags.bitwise_and(VISIBLE) > 0
         previous = _last_before(visible)
@@ -150,8 +182,7 @@ class SentenceFinder(nn.Module):
         opens_line = by_sentence(opens)
         ends_line_open = nn.functional.pad(by_sentence(opens & ~after_stop), (-1, 1))
         heading = opens_line & ends_line_open & (lengths <= _LONGEST_WRAPPED_LINE)
-        size = lengths.clamp(min=1).float().log()
-        return torch.stack([opens_line.float(), heading.float(), size - 3], -1)
+        return torch.cat([torch.stack([opens_line.float(), heading.float()], -1), size], -1)
 
 
 @torch.no_grad()

@@ -8,11 +8,12 @@ from hf_hiergnn.compat import twin_of
 from hf_hiergnn.document.record import Document, Span
 from hf_hiergnn.document.sentences import sentence_spans
 from hf_hiergnn.fast.runner import Encoding, Runner
-from hf_hiergnn.graph.best_tree import best_parents
+from hf_hiergnn.graph.parents import Parent, parents_in
 from hf_hiergnn.graph.reasoning import importance
 from hf_hiergnn.stopping import stop_if_asked, stopping_between
 from hf_hiergnn.summarize.decoding import Request, Written
 from hf_hiergnn.summarize.excerpts import Excerpt, Reader, sentence_numbers
+from hf_hiergnn.summarize.sentence_inputs import batch_of, of_document, takes_document_sentences
 from hf_hiergnn.summarize.summary import Summary
 
 # A sentence is a source if it gets this share of the attention that the strongest one gets.
@@ -50,7 +51,7 @@ def explain(summary: Summary, written: Written | None, request: Request) -> None
 
 def _tree(
     runner: Runner, reader: Reader, document: Document, known: Encoding | None
-) -> tuple[list[float], list[int | None]] | None:
+) -> tuple[list[float], list[Parent]] | None:
     """Return each sentence's importance and parent in the whole text, if the model has a tree."""
     if not getattr(runner.model.config, "has_tree", False):
         return None
@@ -63,11 +64,14 @@ def _tree(
     starts = [
         each.start - len(gap.lstrip()) for each, gap in zip(document.sentences, gaps, strict=True)
     ]
-    numbers = sentence_numbers(whole.places, starts)
-    numbers[-1] = count - 1  # The last sentence may have no token of its own.
-    trees = runner.graph(whole.ids, numbers, known).trees or ()
+    sentences = {"sentence_ids": sentence_numbers(whole.places, starts)}
+    if takes_document_sentences(runner.model):
+        sentences = of_document(document, whole.places)
+    sentences["sentence_ids"][-1] = count - 1  # The last sentence may have no token of its own.
+    given = batch_of([sentences], runner.model.device)
+    trees = runner.graph(whole.ids, known, **given).trees or ()
     stop_if_asked()
-    return importance(trees)[0, :count].tolist(), best_parents(trees[-1], count)
+    return importance(trees)[0, :count].tolist(), parents_in(trees[-1], count)
 
 
 def _attention_between_sentences(
@@ -118,6 +122,9 @@ def _membership(places: list[int | None], spans: list[Span]) -> Tensor:
     return ((numbers[:, None] == torch.arange(len(spans))) & (own[:, None] >= 0)).float()
 
 
-def _strongest(attention: Tensor) -> list[int]:
-    values, indices = attention.topk(min(_MOST_SOURCES, len(attention)))
-    return indices[values >= _SOURCE_SHARE * values[0]].tolist()
+def _strongest(attention: Tensor) -> dict[int, float]:
+    """Return the most attended sentences, each with its share of the attention."""
+    shares = attention / attention.sum().clamp(min=1e-9)
+    values, indices = shares.topk(min(_MOST_SOURCES, len(attention)))
+    kept = values >= _SOURCE_SHARE * values[0]
+    return dict(zip(indices[kept].tolist(), values[kept].tolist(), strict=True))

@@ -18,6 +18,7 @@ from hf_hiergnn.summarize.excerpts import Excerpt, Reader
 from hf_hiergnn.summarize.generation_options import usual_max_length
 from hf_hiergnn.summarize.lengths import Lengths, LengthsByDocument
 from hf_hiergnn.summarize.options import Options
+from hf_hiergnn.summarize.sentence_inputs import batch_of, sentence_inputs, takes_document_sentences
 
 # A brief of a thousand words, or a batch of briefs, would not fit a small machine's memory.
 _MOST_PARTS_AT_ONCE = 16
@@ -100,7 +101,10 @@ def _decode_parts(parts: list[Part], request: Request) -> list[list[Written]]:
     config.return_dict_in_generate = bool(config.output_scores)
     keeps_encoding = request.options.explain and not parts[0].sentences
     documents = [part.excerpt.ids for part in parts]
-    output, encoding = _generate(request.runner, documents, config, arguments, keeps_encoding)
+    sentences = _sentences_of(parts, request)
+    output, encoding = _generate(
+        request.runner, documents, config, arguments, keeps_encoding, sentences
+    )
 
     ends = torch.tensor(-1 if config.eos_token_id is None else config.eos_token_id).flatten()
     sequences = getattr(output, "sequences", output).tolist()
@@ -115,18 +119,28 @@ def _decode_parts(parts: list[Part], request: Request) -> list[list[Written]]:
     return written
 
 
+def _sentences_of(parts: list[Part], request: Request) -> dict[str, torch.Tensor]:
+    """Return the parts' sentences, for a model that does not find them in its tokens."""
+    model, excerpts = request.runner.model, (part.excerpt for part in parts)
+    if not takes_document_sentences(model):
+        return {}
+    rows = [sentence_inputs(request.reader, read.text, len(read.ids)) for read in excerpts]
+    return batch_of(rows, model.device)
+
+
 def _generate(
     runner: Runner,
     documents: list[list[int]],
     config: GenerationConfig,
     arguments: dict[str, Any],
     keeps_encoding: bool,
+    sentences: dict[str, torch.Tensor],
 ) -> tuple[Any, Encoding | None]:
     """Run `generate`, with any input that the model's encoder needs besides the tokens."""
     input_ids, mask = runner.batch(documents)
     inputs = global_attention(runner.model, input_ids)
     if not (inputs and keeps_encoding):
-        return runner.generate(documents, config, inputs | arguments, keeps_encoding)
+        return runner.generate(documents, config, inputs | arguments, keeps_encoding, **sentences)
     encoded = runner.encode(input_ids, mask, **inputs)
     inputs["encoder_outputs"] = copy.copy(encoded)  # `generate` repeats it in place.
     output, _ = runner.generate(documents, config, inputs | arguments)

@@ -1,6 +1,6 @@
 """The record of a finished summary, and the result that a caller gets from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import torch
 
 from hf_hiergnn.document.record import Document, Sentence
 from hf_hiergnn.document.sentences import ends_a_sentence
+from hf_hiergnn.graph.parents import Parent
 from hf_hiergnn.questions.reading import Answer
 from hf_hiergnn.results import (
     AnswerSpan,
@@ -32,7 +33,7 @@ class SummarySentence:
     text: str
     sources: list[int]  # strongest first
     repeats: list[int] = field(default_factory=list)  # other places that say the same
-    attended: list[int] | None = None  # where the decoder looked, if it was asked to explain
+    attended: dict[int, float] | None = None  # shares of the decoder's attention, to explain
     support: Support | None = None
 
 
@@ -46,7 +47,7 @@ class Summary:
     lead: int = 0  # how many of a brief's sentences, at its start, are the main points
     written: str | None = None  # the decoder's own text, where it wrote all in one pass
     scores: dict[int, float] = field(default_factory=dict)  # of the document's sentences
-    parents: list[int | None] | None = None  # in the latent tree; None for an extract
+    parents: Sequence[Parent | None] | None = None  # None for an extract; Nones with no tree
     answer: Answer | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -106,7 +107,9 @@ class Summary:
     def _sourced(self, sentence: SummarySentence, options: Options) -> SourcedSentence:
         entry: SourcedSentence = {"text": sentence.text}
         if options.explain:
-            entry["sentences"] = sentence.attended or sentence.sources
+            entry["sentences"] = list(sentence.attended or sentence.sources)
+            if sentence.attended:
+                entry["attention"] = list(sentence.attended.values())
         if options.explain or options.cite:
             indices = [*sentence.sources, *sentence.repeats]
             cites = [_citation(self.document.sentences[index]) for index in indices]
@@ -134,8 +137,13 @@ class Summary:
             }
             if self.parents is None:
                 entry["selected"] = index in selected
+            elif (parent := self.parents[index]) is None:
+                entry["parent"] = None
             else:
-                entry["parent"] = self.parents[index]
+                entry["parent"], entry["parent_probability"] = parent.sentence, parent.probability
+                entry["likely_parents"] = [
+                    {"sentence": other, "probability": chance} for other, chance in parent.likely
+                ]
             entries.append(entry)
         return entries
 

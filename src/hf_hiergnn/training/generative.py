@@ -2,11 +2,10 @@
 
 import logging
 from functools import cached_property, partial
-from itertools import groupby
 from typing import Any
 
 import datasets
-from transformers import DataCollatorForSeq2Seq
+from transformers import DataCollatorForSeq2Seq, PreTrainedModel
 
 from hf_hiergnn.checkpoints.base.settings import HEAD, WINDOW, set_summarization_settings
 from hf_hiergnn.document.oracle import greedy_oracle
@@ -15,19 +14,28 @@ from hf_hiergnn.document.sentences import attach_full_stops
 from hf_hiergnn.document.words import any_script_words
 from hf_hiergnn.evaluation.rouge import ComputeMetrics, rouge_metrics
 from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
-from hf_hiergnn.models.vocabulary import Vocabulary, cut, global_attention, vocabulary_of
+from hf_hiergnn.models.vocabulary import (
+    Preprocessor,
+    Vocabulary,
+    cut,
+    global_attention,
+    vocabulary_of,
+)
 from hf_hiergnn.summarize.excerpts import Excerpts, Reader, sentence_numbers
 from hf_hiergnn.summarize.generation_options import task_settings
+from hf_hiergnn.summarize.sentence_inputs import batch_of, sentence_inputs, takes_document_sentences
 from hf_hiergnn.training.candidates.quality import cleaned_reference
 from hf_hiergnn.training.candidates.ranked import ranked_candidates
 from hf_hiergnn.training.data import Row, cached_map, side_by_side
 from hf_hiergnn.training.family import Family
+from hf_hiergnn.training.languages import set_language
 from hf_hiergnn.training.losses.alignment import AlignmentLoss
-from hf_hiergnn.training.losses.base import Loss, padded_column
+from hf_hiergnn.training.losses.base import Loss
 from hf_hiergnn.training.losses.edges import EdgeLoss
 from hf_hiergnn.training.losses.ranking import RankingLoss
 from hf_hiergnn.training.losses.root import RootLoss
 
+LONGEST_SUMMARY = 1024  # tokens
 _WINDOWS_OF_A_TREE = 4
 _COUNTS = ["text_tokens", "tokens_read", "summary_tokens"]
 
@@ -38,6 +46,13 @@ class GenerativeFamily(Family):
     """What the encoder-decoder families share in training."""
 
     _summary_lengths: list[int] | None = None
+
+    def build(
+        self, overrides: dict[str, Any], rows: datasets.Dataset
+    ) -> tuple[PreTrainedModel, Preprocessor]:
+        model, tokenizer = super().build(overrides, rows)
+        set_language(model, tokenizer, self.options.lang, self.options.forced_bos_token)
+        return model, tokenizer
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -71,6 +86,8 @@ class GenerativeFamily(Family):
             excerpts.reader.prefix,
         ]
         settings = [*self._tokens, options.max_target_length, options.attach_full_stops]
+        if takes_document_sentences(self.model):
+            settings.append("the document's sentences")
         if for_graph:
             settings += [options.oracle, options.oracle_sentences, int(flags.sum())]
         for_ranking = for_training and bool(options.ranking_loss_weight)
@@ -158,29 +175,34 @@ class GenerativeFamily(Family):
         elif text_tokens > limit and self._excerpts.long_texts != HEAD:
             text = self._excerpts.of(parse(row["text"])).text
         example = self.tokenize(text, summary, limit)
-        if for_graph:
-            example |= self._graph_targets(example["input_ids"], text, row)
         length = len(example["input_ids"])
+        if takes_document_sentences(self.model):
+            starts = row["starts"] if row["parents"] else ()
+            example |= sentence_inputs(self._excerpts.reader, text, length, starts)
+        if for_graph:
+            example |= self._graph_targets(example, text, row)
         summary_tokens = (
             0 if row["parents"] else len(example["labels"])
         )  # Such a row may have none.
         counts = dict(zip(_COUNTS, (text_tokens, length, summary_tokens), strict=True))
         return example | counts | {"length": length}
 
-    def _graph_targets(self, ids: list[int], text: str, row: Row) -> Row:
+    def _graph_targets(self, example: Row, text: str, row: Row) -> Row:
         """Annotated sentences and their parents, or else the model's own and the oracle's."""
+        ids, numbers = example["input_ids"], example.get("sentence_ids")
         if row["parents"]:
             places = cut(self._excerpts.reader.whole(row["text"]).places, len(ids))
-            numbers = sentence_numbers(places, row["starts"])
+            numbers = numbers or sentence_numbers(places, row["starts"])
             count = numbers[-1] + 1
             parents = [each if each < count else IGNORED_LABEL for each in row["parents"][:count]]
             return {"sentence_ids": numbers, "parents": parents, "oracle": [0] * count}
         finder = self.model.get_encoder().sentences
-        numbers = finder(finder.flags.new_tensor([ids]).long())[0].tolist()
-        sentences = [
-            self.vocabulary.decode([id_ for id_, _ in tokens], text)
-            for _, tokens in groupby(zip(ids, numbers, strict=True), key=lambda pair: pair[1])
-        ]
+        numbers = numbers or finder(finder.flags.new_tensor([ids]).long())[0].tolist()
+        by_sentence: list[list[int]] = [[] for _ in range(numbers[-1] + 1)]
+        for token, number in zip(ids, numbers, strict=True):
+            if number >= 0:
+                by_sentence[number].append(token)
+        sentences = [self.vocabulary.decode(tokens, text) for tokens in by_sentence]
         chosen = greedy_oracle(
             sentences, row["summary"], self.options.oracle_sentences, self.options.oracle
         )
@@ -190,10 +212,7 @@ class GenerativeFamily(Family):
     def collate(self, features: list[Row]) -> dict[str, Any]:
         tokens = [{name: each[name] for name in ("input_ids", "labels")} for each in features]
         batch = dict(DataCollatorForSeq2Seq(self.preprocessor, self.model)(tokens))
-        batch |= global_attention(self.model, batch["input_ids"])
-        if "sentence_ids" in features[0]:
-            batch["sentence_ids"] = padded_column(features, "sentence_ids", -1)
-        return batch
+        return batch | global_attention(self.model, batch["input_ids"]) | batch_of(features)
 
     def losses(self) -> list[Loss]:
         options = self.options

@@ -23,7 +23,9 @@ class TrainOptions:
     architecture: str = field(
         default="bart",
         init=False,
-        metadata={"help": "bart, pointer, attn-gcn or stock. By default that of --model."},
+        metadata={
+            "help": "bart, t5, pegasus, mbart, pointer, attn-gcn or stock. By default --model's."
+        },
     )
     model: str | None = _option(
         None,
@@ -63,6 +65,8 @@ class TrainOptions:
         "Train on the head of a long text, and not on its key sentences. The pipeline follows."
     )
     source_prefix: str | None = _option(None, "Put before each text, as T5 needs.")
+    lang: str | None = _option(None, "mBART: the code of the texts' language, such as en_XX.")
+    forced_bos_token: str | None = _option(None, "The first token of every summary.")
     attach_full_stops: bool = _option(False, "Remove the space before summaries' full stops.")
     preprocessing_num_workers: int | None = _option(None, "Processes that tokenize and label.")
     cache_dir: str | None = _option(None, "Where prepared data is kept.")

@@ -21,15 +21,16 @@ from transformers import (
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, is_bundled
 from hf_hiergnn.checkpoints.export import refuse_public_repo
 from hf_hiergnn.checkpoints.record import RunRecord, write_record
+from hf_hiergnn.models.hiergnn.backbones import BACKBONES
 from hf_hiergnn.models.vocabulary import vocabulary_of, without_sentence_marks
 from hf_hiergnn.readers.examples import Examples
 from hf_hiergnn.summarize.generation_options import generation_settings, most_positions
-from hf_hiergnn.training.bart import BartFamily
 from hf_hiergnn.training.data import Rows, load_rows
 from hf_hiergnn.training.divergence import StopOnDivergence
 from hf_hiergnn.training.extractive import AttnGCNFamily
 from hf_hiergnn.training.family import Family
 from hf_hiergnn.training.folder import drop_replacement, finish_replacement, locked
+from hf_hiergnn.training.hiergnn import family_on
 from hf_hiergnn.training.lora import with_lora
 from hf_hiergnn.training.options import TrainOptions
 from hf_hiergnn.training.pointer import PointerFamily
@@ -46,7 +47,7 @@ from hf_hiergnn.training.stock import StockFamily
 from hf_hiergnn.training.trainer import GraphTrainer
 
 FAMILIES: dict[str, type[Family]] = {
-    "bart": BartFamily,
+    **{name: family_on(name) for name in BACKBONES},
     "pointer": PointerFamily,
     "attn-gcn": AttnGCNFamily,
     "stock": StockFamily,

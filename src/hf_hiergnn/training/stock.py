@@ -8,9 +8,8 @@ from transformers import AutoModelForSeq2SeqLM, PreTrainedConfig, PreTrainedMode
 
 from hf_hiergnn.models.vocabulary import Preprocessor
 from hf_hiergnn.summarize.excerpts import Reader
-from hf_hiergnn.training.generative import GenerativeFamily
+from hf_hiergnn.training.generative import LONGEST_SUMMARY, GenerativeFamily
 
-_LONGEST_SUMMARY = 1024
 logger = logging.getLogger(__name__)
 
 
@@ -36,6 +35,6 @@ class StockFamily(GenerativeFamily):
         positions = getattr(model.config, "max_position_embeddings", None)
         options.max_source_length = min(options.max_source_length or limit, positions or 10**9)
         options.max_target_length = min(
-            options.max_target_length or _LONGEST_SUMMARY, positions or 10**9
+            options.max_target_length or LONGEST_SUMMARY, positions or 10**9
         )
         return model, tokenizer

@@ -63,6 +63,12 @@ class GraphTrainer(Seq2SeqTrainer):
         super().__init__(*args, **kwargs)
         self.losses, self.graph_learning_rate = list(losses), graph_learning_rate
         self.root_steps, self.coverage_steps = root_steps, coverage_steps
+        deepspeed = getattr(self.args, "hf_deepspeed_config", None)
+        if graph_learning_rate is not None and deepspeed and "optimizer" in deepspeed.config:
+            raise ValueError(
+                "DeepSpeed's own optimizer has one learning rate. For the graph's own, remove "
+                "`optimizer` from the DeepSpeed config."
+            )
         if self.losses:
             self.data_collator: Any = _Collator(self.data_collator, self.losses)
         self._measures: dict[str, list[Tensor]] = {}
@@ -156,11 +162,8 @@ class GraphTrainer(Seq2SeqTrainer):
     def _graph_alone(self, inputs: dict[str, Tensor]) -> dict[str, Tensor | None]:
         """Run only the graph, which on cached encodings is far cheaper than the decoder."""
         tokens, encoder = BaseModelOutput(*inputs["encoder_outputs"]), self.model.get_encoder()
-        return graph_fields(
-            encoder.add_graph(
-                tokens, *map(inputs.get, ("input_ids", "attention_mask", "sentence_ids"))
-            )
-        )
+        source = ("input_ids", "attention_mask", "sentence_ids", "sentence_layout")
+        return graph_fields(encoder.add_graph(tokens, *map(inputs.get, source)))
 
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
         if "loss" in logs:

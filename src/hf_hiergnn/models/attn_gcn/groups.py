@@ -37,6 +37,8 @@ def sum_of_kind(values: Tensor, kinds: Rows) -> Tensor:
 def first_of_kind(kinds: Rows) -> Rows:
     """Give each entry the position of the first of its kind."""
     places = positions_in(kinds)
+    if kinds.device.type == "mps":  # Before torch 2.13 it cannot reduce int64.
+        return first_of_kind(kinds.cpu()).to(kinds.device)
     unseen = torch.zeros_like(places) + kinds.shape[1]
     return unseen.scatter_reduce(1, kinds, places, "amin").gather(1, kinds)
 

@@ -1,5 +1,6 @@
 """HierGNN on a pointer-generator (Qiu and Cohen, 2022, Appendix A)."""
 
+from functools import wraps
 from typing import Any
 
 import torch
@@ -21,7 +22,7 @@ from hf_hiergnn.models.graph_outputs import (
 from hf_hiergnn.models.pointer.configuration import UNKNOWN_ID, HierGNNPointerConfig
 from hf_hiergnn.models.pointer.decoder import Decoded, PointerDecoder
 from hf_hiergnn.models.pointer.encoder import PointerEncoder, PointerEncoderOutput
-from hf_hiergnn.models.sentence_aware import SentenceAwareModel
+from hf_hiergnn.models.sentence_aware import SentenceAwareModel, generate_with_graph
 
 # Stands in for a probability of zero, whose logarithm would make the loss infinite.
 _SMALLEST_PROBABILITY = 1e-12
@@ -78,6 +79,12 @@ class HierGNNPointerForConditionalGeneration(SentenceAwareModel, GenerationMixin
     @classmethod
     def _supports_default_dynamic_cache(cls) -> bool:
         return False
+
+    @wraps(GenerationMixin.generate)
+    def generate(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.pop("output_graph", False):
+            return generate_with_graph(self, *args, **kwargs)
+        return super().generate(*args, **kwargs)
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         return shift_tokens_right(

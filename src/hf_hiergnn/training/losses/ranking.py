@@ -14,7 +14,13 @@ from hf_hiergnn.models.graph_outputs import IGNORED_LABEL
 from hf_hiergnn.summarize.generation_options import generation_settings
 from hf_hiergnn.training.losses.base import Examples, Loss, Step
 
-_SOURCE_INPUTS = ("input_ids", "attention_mask", "sentence_ids", "global_attention_mask")
+_SOURCE_INPUTS = (
+    "input_ids",
+    "attention_mask",
+    "sentence_ids",
+    "sentence_layout",
+    "global_attention_mask",
+)
 
 
 @dataclass

@@ -5,10 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import AttentionInterface
 
-from hf_hiergnn.compat import pop_cache
+from hf_hiergnn.compat import has_custom_attention, pop_cache
 from hf_hiergnn.graph.linear import XavierLinear, ZeroLinear
-from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
+from hf_hiergnn.models.hiergnn.configuration import HierGNNSeq2SeqConfig
 
 
 def padding_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
@@ -29,13 +30,16 @@ class SourceAttention(nn.Module):
     Its keys and values are then held once a document, and beam search never reorders them.
     """
 
+    is_causal = False
+
     def __init__(
-        self, config: HierGNNBartConfig, slot: tuple[int, str], width: int, heads: int
+        self, config: HierGNNSeq2SeqConfig, slot: tuple[int, str], width: int, heads: int
     ) -> None:
         super().__init__()
         self.config = config
         self.slot = slot
         self.num_heads = heads
+        self.scaling = (width // heads) ** -0.5
         self.dropout = config.attention_dropout
         for_tokens = slot[1] == "tokens"
         selecting = nn.Linear if for_tokens else XavierLinear
@@ -72,16 +76,21 @@ class SourceAttention(nn.Module):
         dropout = self.dropout if self.training else 0.0
 
         weights: Any = None
-        if kwargs.get("output_attentions") or self.config._attn_implementation == "eager":
-            scores = queries @ keys.mT * queries.shape[-1] ** -0.5
+        implementation = self.config._attn_implementation
+        if kwargs.get("output_attentions") or implementation == "eager":
+            scores = queries @ keys.mT * self.scaling
             weights = (scores if bias is None else scores + bias).softmax(-1)
             # The context comes from the weights as they are returned, so that those get gradients.
             weights = weights.unflatten(2, (-1, steps)).transpose(1, 2).flatten(0, 1)
             folded = weights.unflatten(0, (keys.shape[0], -1)).transpose(1, 2).flatten(2, 3)
             context = (nn.functional.dropout(folded, dropout) @ values).transpose(1, 2)
+        elif self.slot[1] == "tokens" and has_custom_attention(self.config):
+            context, _ = AttentionInterface()[implementation](
+                self, queries, keys, values, bias, dropout=dropout, scaling=self.scaling
+            )
         else:
             context = nn.functional.scaled_dot_product_attention(
-                queries, keys, values, bias, dropout
+                queries, keys, values, bias, dropout, scale=self.scaling
             ).transpose(1, 2)
         context = context.reshape(rows, steps, -1)
         return self.out_proj(on_context(context) if on_context else context), weights

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from hf_hiergnn.graph.linear import XavierLinear
-from hf_hiergnn.models.bart.attention import SourceAttention
-from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
+from hf_hiergnn.models.hiergnn.attention import SourceAttention
+from hf_hiergnn.models.hiergnn.configuration import HierGNNSeq2SeqConfig
 
 # One number a head has much further to move than a matrix's entries, at the same learning rate.
 _STEERING_GAIN = 50
@@ -18,7 +18,7 @@ _STEERING_GAIN = 50
 class GraphSelection(nn.Module):
     """Attention from the decoder to the sentences, as a pre-norm branch."""
 
-    def __init__(self, config: HierGNNBartConfig, layer_idx: int) -> None:
+    def __init__(self, config: HierGNNSeq2SeqConfig, layer_idx: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(config.d_model)
         self.attention = SourceAttention(
@@ -26,7 +26,7 @@ class GraphSelection(nn.Module):
         )
         has_mlp = config.graph_readout == "mlp"
         self.readout = XavierLinear(config.d_model, config.graph_width) if has_mlp else None
-        heads = config.decoder_attention_heads
+        heads, _ = config.token_heads
         self.steering = nn.Parameter(torch.empty(heads)) if config.graph_steering else None
 
     def initial_values(self) -> dict[str, Tensor]:
@@ -65,6 +65,18 @@ class GraphSelection(nn.Module):
         return not any(each.count_nonzero() for each in starts_at_zero)
 
 
+def select_in_stream(
+    graph: Callable[..., Any], norm: nn.Module, states: Tensor, *args: Any, **kwargs: Any
+) -> tuple[Tensor, Tensor | None]:
+    """Call a `GraphSelection` in a decoder whose norms come before each block.
+
+    Its residual stream grows with depth. So the graph reads it as the cross-attention does, and
+    writes in proportion to its size.
+    """
+    added, token_bias = graph(norm(states), *args, **kwargs)
+    return added * states.abs().mean(-1, keepdim=True), token_bias
+
+
 def _joined(from_states: Tensor, context: Tensor) -> Tensor:
     return nn.functional.gelu(from_states + context)
 
@@ -80,7 +92,7 @@ def init_from_cross_attention(layers: Sequence[Any], projection: nn.Module) -> N
     pairs = [(layer.graph.attention, layer.encoder_attn) for layer in layers]
     width, d_model = pairs[0][0].q_proj.out_features, pairs[0][0].q_proj.in_features
     weights = [part.weight for _, tokens in pairs for part in (tokens.q_proj, tokens.k_proj)]
-    if width > d_model or not all(_is_at_hand(weight, d_model) for weight in weights):
+    if width > d_model or not all(_is_at_hand(weight, width, d_model) for weight in weights):
         return
     keys = [tokens.k_proj.weight[:width].float().cpu() for _, tokens in pairs]
     if isinstance(projection, nn.Linear):
@@ -92,10 +104,10 @@ def init_from_cross_attention(layers: Sequence[Any], projection: nn.Module) -> N
         sentences.k_proj.weight.copy_(_with_unit_rows(key))
 
 
-def _is_at_hand(weight: Tensor, d_model: int) -> bool:
+def _is_at_hand(weight: Tensor, width: int, d_model: int) -> bool:
     """Tell whether a weight can be read as it is: not quantized, sharded or offloaded."""
     plain = type(weight) is nn.Parameter and type(weight.data) is Tensor and not weight.is_meta
-    return plain and weight.shape == (d_model, d_model)
+    return plain and weight.shape[1:] == (d_model,) and len(weight) >= width
 
 
 def _with_unit_rows(weight: Tensor) -> Tensor:

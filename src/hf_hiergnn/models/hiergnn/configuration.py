@@ -1,19 +1,17 @@
-"""The configuration of HierGNN-BART."""
+"""The configuration that every backbone shares."""
 
 import math
-from typing import Any
-
-from transformers import BartConfig
+from typing import Any, ClassVar
 
 from hf_hiergnn.models.graph_config import HierGNNConfig
 from hf_hiergnn.models.validation import require, require_choice
 
 
-class HierGNNBartConfig(BartConfig, HierGNNConfig):
-    """BART's configuration and the graph's. The defaults are the paper's.
+class HierGNNSeq2SeqConfig(HierGNNConfig):
+    """The graph's fields on a pretrained backbone. The defaults are the paper's.
 
     Args:
-        graph_layers: Reasoning layers. 0 is plain BART.
+        graph_layers: Reasoning layers. 0 is the plain backbone.
         graph_reasoning: `"independent"` learns a tree a layer, `"shared"` one for all.
         graph_structure: `"tree"`; `"attention"`, the same parameters with no tree; or
             `"transformer"`, the paper's SentTrans baseline.
@@ -34,35 +32,53 @@ class HierGNNBartConfig(BartConfig, HierGNNConfig):
             than `max_position_embeddings`. The pipeline then gives it that many.
     """
 
-    model_type = "hiergnn-bart"
-    auto_classes = {
-        "AutoConfig": "HierGNNBartConfig",
-        "AutoModel": "HierGNNBartModel",
-        "AutoModelForSeq2SeqLM": "HierGNNBartForConditionalGeneration",
-    }
+    backbone_types: ClassVar[tuple[str, ...]] = ()  # of the plain checkpoints that it reads
 
     graph_steering: bool = False
     graph_readout: str = "linear"
 
     @classmethod
     def get_config_dict(cls, *args: Any, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Read a plain BART's configuration as a starting point for ours."""
+        """Read a plain backbone's configuration as a starting point for ours."""
         values, unused = super().get_config_dict(*args, **kwargs)
-        if values.get("model_type", "bart") == "bart":
-            values = {**values, "model_type": cls.model_type, "architectures": None}
-        elif "graph_steering" not in values:
-            raise ValueError(f"Expected a BART checkpoint, not one of type {values['model_type']}.")
+        backbone = cls.backbone_types[0]
+        found = values.get("model_type", backbone)
+        if found in cls.backbone_types:
+            values = cls.from_backbone(values) | {"model_type": cls.model_type}
+            return values | {"architectures": None}, unused
+        ours = (cls.model_type, f"hiergnn-{backbone}")
+        if "graph_steering" not in values or (found.startswith("hiergnn-") and found not in ours):
+            raise ValueError(f"Expected a {backbone.upper()} checkpoint, not one of type {found}.")
         return values, unused
+
+    @classmethod
+    def from_backbone(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Translate the fields of a plain checkpoint into this class's."""
+        return values
 
     @property
     def backbone_width(self) -> int:
         return self.d_model
 
     @property
+    def token_heads(self) -> tuple[int, int]:
+        """The number of heads in the decoder's attention to tokens, and the width of each."""
+        return self.decoder_attention_heads, self.d_model // self.decoder_attention_heads
+
+    @property
     def graph_heads(self) -> int:
         """Heads as wide as the decoder's, or as near to that as `graph_dim` divides."""
-        head_width = self.d_model // self.decoder_attention_heads
-        return self.graph_width // math.gcd(self.graph_width, head_width)
+        return self.graph_width // math.gcd(self.graph_width, self.token_heads[1])
+
+    @property
+    def encoder_windows(self) -> tuple[int, int]:
+        """The most tokens that are encoded in one piece, and the windows' size past that."""
+        return self.max_position_embeddings, self.max_position_embeddings
+
+    @property
+    def window_opening(self) -> list[int]:
+        """The tokens that open an encoder's input, and so each window."""
+        return []
 
     def check_graph(self) -> None:
         super().check_graph()

@@ -1,91 +1,52 @@
-"""BART's decoder, with graph-selection attention in every layer."""
+"""A backbone's decoder, with graph-selection attention in every layer."""
 
-from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor, nn
-from transformers.models.bart.modeling_bart import BartAttention, BartDecoder, BartDecoderLayer
-from transformers.utils.output_capturing import OutputRecorder
 
 from hf_hiergnn.checkpoints.base.pretrained import CheckpointModel
 from hf_hiergnn.compat import CACHE, pop_cache
 from hf_hiergnn.graph.reasoning import salience as sentence_salience
-from hf_hiergnn.models.bart.attention import SourceAttention, padding_bias, source_projections
-from hf_hiergnn.models.bart.configuration import HierGNNBartConfig
-from hf_hiergnn.models.bart.selection import GraphSelection
 from hf_hiergnn.models.graph_outputs import GraphEncoderOutput
+from hf_hiergnn.models.hiergnn.attention import padding_bias, source_projections
+from hf_hiergnn.models.hiergnn.configuration import HierGNNSeq2SeqConfig
+from hf_hiergnn.models.hiergnn.selection import GraphSelection
 from hf_hiergnn.models.pooling import spread_to_tokens
 
 
-class HierGNNBartDecoderLayer(BartDecoderLayer):
-    """BART's decoder layer, with attention to the sentence graph."""
+class GraphDecoderLayer(nn.Module):
+    """Mixed into a stock decoder layer, whose `forward` then gets three more positional arguments.
 
-    def __init__(self, config: HierGNNBartConfig, layer_idx: int) -> None:
-        super().__init__(config, layer_idx)
-        self.encoder_attn = SourceAttention(
-            config, (layer_idx, "tokens"), config.d_model, config.decoder_attention_heads
-        )
-        attends = config.graph_layers and config.graph_attention
-        self.graph = GraphSelection(config, layer_idx) if attends else None
+    They are `nodes`, `node_bias` and `salience`. Its keywords are `token_bias`, `with_graph` and
+    `record_graph_attention`.
+    """
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Reentrant gradient checkpointing passes gradients to positional arguments only.
         of_graph = [kwargs.pop(name, None) for name in ("nodes", "node_bias", "salience")]
         return super().__call__(*args, *of_graph, **kwargs)
 
-    def forward(
-        self,
-        states: Tensor,
-        causal_mask: Tensor | None,
-        tokens: Tensor | None,
-        nodes: Tensor | None,
-        node_bias: Tensor | None,
-        salience: Tensor | None,
-        *,
-        token_bias: Tensor | None,
-        with_graph: bool = True,
-        record_graph_attention: Callable[[Tensor], None] | None = None,
-        **kwargs: Any,
-    ) -> Tensor:
-        cache = {CACHE: pop_cache(kwargs)}
-        attended, _ = self.self_attn(states, attention_mask=causal_mask, **cache)
-        states = self.self_attn_layer_norm(states + self._drop(attended))
-
-        if self.graph is not None and with_graph:
-            added, token_bias = self.graph(
-                states, nodes, node_bias, token_bias, salience, record_graph_attention, **cache
-            )
-            states = states + self._drop(added)
-
-        if tokens is not None:
-            attended, _ = self.encoder_attn(states, tokens, token_bias, **cache, **kwargs)
-            states = self.encoder_attn_layer_norm(states + self._drop(attended))
-
-        inner = self.activation_fn(self.fc1(states))
-        inner = nn.functional.dropout(inner, self.activation_dropout, self.training)
-        return self.final_layer_norm(states + self._drop(self.fc2(inner)))
-
-    def _drop(self, states: Tensor) -> Tensor:
-        return nn.functional.dropout(states, self.dropout, self.training)
+    @property
+    def attending(self) -> Any:
+        """The module that holds this layer's `graph` and `encoder_attn`."""
+        return self
 
 
-class HierGNNBartDecoder(CheckpointModel, BartDecoder):
-    """BART's decoder, made of `HierGNNBartDecoderLayer`s."""
+def graph_selection(config: HierGNNSeq2SeqConfig, layer_idx: int) -> GraphSelection | None:
+    """Build a layer's attention to sentences, if the config has any."""
+    attends = config.graph_layers and config.graph_attention
+    return GraphSelection(config, layer_idx) if attends else None
 
-    config: HierGNNBartConfig
 
-    _can_record_outputs = {
-        "hidden_states": HierGNNBartDecoderLayer,
-        "attentions": OutputRecorder(BartAttention, index=1, layer_name="self_attn"),
-        "cross_attentions": OutputRecorder(SourceAttention, index=1, layer_name="encoder_attn"),
-    }
+class GraphDecoder(CheckpointModel):
+    """Mixed into a stock decoder whose `layers` are `GraphDecoderLayer`s."""
 
-    def __init__(self, config: HierGNNBartConfig) -> None:
-        super().__init__(config)
-        self.layers = nn.ModuleList(
-            HierGNNBartDecoderLayer(config, index) for index in range(config.decoder_layers)
-        )
-        self.post_init()
+    config: HierGNNSeq2SeqConfig
+
+    def graph_selections(self) -> list[GraphSelection]:
+        """List the layers' attention to sentences."""
+        graphs = (layer.attending.graph for layer in self.layers)
+        return [graph for graph in graphs if graph is not None]
 
     def forward(
         self,
@@ -95,7 +56,7 @@ class HierGNNBartDecoder(CheckpointModel, BartDecoder):
         encoder_attention_mask: Tensor | None = None,
         **kwargs: Any,
     ) -> Any:
-        """Run the decoder as BART's does.
+        """Run the decoder as the stock one does.
 
         Args:
             encoder_hidden_states: The encoder's output, or its `last_hidden_state` as returned.
@@ -120,8 +81,7 @@ class HierGNNBartDecoder(CheckpointModel, BartDecoder):
 
     def _needs_graph(self) -> bool:
         """Tell whether the graph changes the output, or is being trained to."""
-        graphs = [layer.graph for layer in self.layers if layer.graph is not None]
-        return any(self.training or not graph.is_untrained() for graph in graphs)
+        return any(self.training or not graph.is_untrained() for graph in self.graph_selections())
 
     def source_arguments(
         self, encoded: GraphEncoderOutput, source_mask: Tensor | None

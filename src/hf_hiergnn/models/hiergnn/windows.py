@@ -1,25 +1,28 @@
-"""Encoding past BART's position limit."""
+"""Encoding past a backbone's limit."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from transformers import BartConfig
 
+from hf_hiergnn.models.hiergnn.configuration import HierGNNSeq2SeqConfig
 from hf_hiergnn.models.windows import padded, plan_windows, window_batches
 
 
 def encode_in_windows(
     encode: Callable[[Tensor, Tensor], Tensor],
-    config: BartConfig,
+    config: HierGNNSeq2SeqConfig,
     input_ids: Tensor,
+    mask: Tensor,
     sentence_ids: Tensor,
 ) -> Tensor:
-    """Encode a text of any length, a window at a time, each between <s> and </s>."""
-    limit = config.max_position_embeddings
-    bos = input_ids.new_tensor([config.bos_token_id])
+    """Encode a text of any length, a window at a time, each framed as a whole text is."""
+    whole_up_to, size = config.encoder_windows
+    # A prefix is in no sentence, but is read.
+    sentence_ids = sentence_ids.clamp(min=0).where(mask > 0, -1)
+    bos = input_ids.new_tensor(config.window_opening)
     eos = input_ids.new_tensor(config.eos_token_id).flatten()[:1]
-    windows = plan_windows(sentence_ids, limit - 2, whole_up_to=limit)
+    windows = plan_windows(sentence_ids, size - 2, whole_up_to)
     # A document's own two ends already have their marks.
     first = {window.row: window for window in reversed(windows)}
     last = {window.row: window for window in windows}

@@ -1,1 +1,0 @@
-"""HierGNN on BART."""

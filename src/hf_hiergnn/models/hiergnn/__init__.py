@@ -1,0 +1,1 @@
+"""HierGNN on a pretrained encoder-decoder. `backbones` adapts it to each."""
