@@ -134,4 +134,4 @@ def comparison_table(runs: dict[str, list[RowScores]]) -> str:
             else ""
         )
         rows.append([name, *cells, gain])
-    return _table(["recipe", *kinds, "rouge1 gain over the first [95%]"], rows)
+    return _table(["system", *kinds, "rouge1 gain over the first [95%]"], rows)
