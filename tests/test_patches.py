@@ -38,15 +38,15 @@ def test_a_renamed_function_costs_only_the_bundled_names(folders):
 
 
 @pytest.mark.parametrize(
-    ("library", "source", "lost"),
+    ("library", "source", "lost", "warnings"),
     [
-        ("transformers", "", "are not registered"),
-        ("peft", "class PeftModel: save_pretrained = print", "needs target_modules"),
+        ("transformers", "", "are not registered", 1),
+        ("peft", "class PeftModel: save_pretrained = print", "needs target_modules", 2),
     ],
 )
-def test_a_library_that_we_do_not_know_still_imports(tmp_path, library, source, lost):
+def test_a_library_that_we_do_not_know_still_imports(tmp_path, library, source, lost, warnings):
     (tmp_path / f"{library}.py").write_text(source)
     done = python("-c", f"import hf_hiergnn, {library}", PYTHONPATH=str(tmp_path))
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("hf_hiergnn does not fit") == 1
+    assert done.stderr.count("hf_hiergnn does not fit") == warnings  # One for each loss.
     assert lost in done.stderr

@@ -1,10 +1,11 @@
 """Each family through full training and through LoRA, to another process and to the Hub."""
 
+import json
 import sys
 
 import pytest
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file
 from support import tiny
 from support.hub_server import TOKEN, Hub
@@ -114,18 +115,34 @@ def test_an_extractive_adapter_serves_from_memory_and_from_its_folder(
     assert_close(logits(reloaded.model, processor), logits(model, processor), atol=1e-4, rtol=1e-4)
 
 
-def test_an_adapter_that_was_saved_alone_gets_its_graph_back_with_a_warning(folders, tmp_path):
+@pytest.mark.parametrize("is_newer", [False, True])
+def test_an_adapter_that_was_saved_alone_gets_its_graph_back(folders, tmp_path, is_newer):
+    fields = {"graph_centering": is_newer, "graph_root_prior": is_newer}
     model = adapted(
-        BART.from_pretrained(folders["stock-bart"], graph_dim=16),
+        BART.from_pretrained(folders["stock-bart"], graph_dim=16, **fields),
         task_type="SEQ_2_SEQ_LM",
         modules_to_save=["graph"],
     )
     type(model).save_pretrained.__wrapped__(model, tmp_path)
     with pytest.warns(UserWarning, match="without its model's config"):
-        summarize = pipeline("summarization", str(tmp_path))
+        summarize = pipeline(
+            "summarization", str(tmp_path), model_kwargs=fields if is_newer else {}
+        )
     assert_close(
         logits(summarize.model, summarize.tokenizer),
         logits(model, summarize.tokenizer),
         atol=2e-3,
         rtol=1e-3,
     )
+
+
+def test_an_older_adapter_keeps_its_logits_on_a_new_graph(folders, tmp_path):
+    older = {"graph_centering": False, "graph_root_prior": False}
+    base = BART.from_pretrained(folders["stock-bart"], **older)
+    model = adapted(base, task_type="SEQ_2_SEQ_LM", modules_to_save=["graph"])
+    model.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    stored = {name: value for name, value in config.items() if name not in older}
+    (tmp_path / "config.json").write_text(json.dumps(stored))
+    loaded = PeftModel.from_pretrained(BART.from_pretrained(folders["stock-bart"]), tmp_path)
+    assert_close(*(logits(each, tiny.bart_tokenizer()) for each in (loaded, model)))

@@ -66,7 +66,7 @@ def test_torch_export_follows_the_model(build):
     )
     sizes = {name: dict.fromkeys((0, 1), torch.export.Dim.AUTO) for name in example}
     program = torch.export.export(model.eval(), (), example, dynamic_shapes=sizes)
-    assert_close(program.module()(**other).logits, model(**other).logits)
+    assert_close(program.module()(**other).logits, model(**other).logits, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", GCNS)

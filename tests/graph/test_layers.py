@@ -65,10 +65,17 @@ def test_the_scorer_follows_the_papers_equations(sparse):
 def test_fusion_projects_every_hop_and_adds_the_sentences():
     graph = tiny.bart()[0].get_encoder().graph
     sentences, mask = torch.randn(1, 4, 32), torch.ones(1, 4, dtype=torch.bool)
-    first = graph.layers[0](sentences, graph.scorers[0](sentences, mask))
-    second = graph.layers[1](first, graph.scorers[1](first, mask))
+
+    def hop(depth, nodes):
+        centered = nodes - nodes.mean(1)
+        tree = graph.scorers[depth](centered / centered.square().mean().sqrt(), mask)
+        return graph.layers[depth](nodes, tree)
+
+    scaled = torch.layer_norm(sentences, [32])
+    first = hop(0, scaled)
+    second = hop(1, first)
     one, other = graph.fusion.weight.chunk(2, dim=1)
-    expected = first @ one.T + second @ other.T + graph.fusion.bias + sentences
+    expected = first @ one.T + second @ other.T + graph.fusion.bias + scaled
     assert_close(graph(sentences, mask)[0], expected, atol=1e-4, rtol=1e-4)
 
 

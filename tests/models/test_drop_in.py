@@ -118,7 +118,7 @@ def test_the_base_model_and_the_decoder_are_called_as_stock_ones_are(pair):
     assert_close(ours.get_decoder()(ids)[0], stock.get_decoder()(ids)[0])
 
 
-def test_the_decoder_finds_the_graph_of_the_encoders_states_or_warns(folders, pair):
+def test_the_decoder_finds_the_graph_of_the_encoders_states_or_raises(folders, pair):
     model, batch = load(folders["bart"]).model, pair[2]
     states = model.get_encoder()(batch["input_ids"], batch["attention_mask"]).last_hidden_state
     given = {
@@ -127,7 +127,7 @@ def test_the_decoder_finds_the_graph_of_the_encoders_states_or_warns(folders, pa
     }
     decoded = model.get_decoder()(encoder_hidden_states=states, **given)
     assert_close(decoded.last_hidden_state, model.model(**batch).last_hidden_state)
-    with pytest.warns(UserWarning, match="without the graph"):
+    with pytest.raises(ValueError, match="lost its sentence graph"):
         model.get_decoder()(encoder_hidden_states=states.clone(), **given)
     kept = weakref.ref(states)
     del states, decoded

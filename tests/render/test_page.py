@@ -61,7 +61,7 @@ def test_the_page_lights_sources_and_keeps_markup_as_text(
 
 
 def test_another_programs_file_is_not_overwritten(hiergnn, tmp_path):
-    mine = tmp_path / "a.txt"
+    mine = tmp_path / "a.html"
     mine.write_text(TEXT)
     assert "did not write it" in hiergnn("explain", "-", "--output", mine, status=1)[1]
     assert mine.read_text() == TEXT

@@ -89,6 +89,10 @@ class SentenceFinder(nn.Module):
             self._confirmed.add(flag)
         return flag in self._confirmed
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle and hash alike before and after use."""
+        return super().__getstate__() | {"_confirmed": set()}
+
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._confirmed = set()
         super()._load_from_state_dict(*args, **kwargs)

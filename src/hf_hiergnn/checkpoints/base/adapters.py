@@ -19,7 +19,7 @@ from transformers.utils import (
 )
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, pinned_revision
-from hf_hiergnn.checkpoints.base.older_graphs import match_stored_graph
+from hf_hiergnn.checkpoints.base.older_graphs import OLDER_GRAPH_FIELDS, match_stored_graph
 from hf_hiergnn.checkpoints.base.settings import BASE_SETTINGS_NAME, recorded_options
 from hf_hiergnn.errors import import_extra
 
@@ -63,20 +63,24 @@ class Adapter(NamedTuple):
             )
         warnings.warn(
             "This adapter was saved without its model's config, so graph fields that its tensors "
-            "do not show get their defaults. Pass any that you had changed.",
+            "do not show get the first release's defaults. Pass any that differed, such as "
+            "graph_centering=True and graph_root_prior=True for a newer graph.",
             stacklevel=1,
         )
         names = " ".join(self.shapes)
-        return {
-            "graph_layers": len(norms),
-            "graph_dim": norms[0][0],
-            "graph_steering": ".steering" in names,
-            "graph_readout": "mlp" if ".graph.readout." in names else "linear",
-            "graph_fusion": ".graph.fusion." in names,
-            "graph_reasoning": "shared"
-            if norms[1:] and ".scorers.1." not in names
-            else "independent",
-        }
+        return (
+            OLDER_GRAPH_FIELDS
+            | {  # Only the first release saved adapters so.
+                "graph_layers": len(norms),
+                "graph_dim": norms[0][0],
+                "graph_steering": ".steering" in names,
+                "graph_readout": "mlp" if ".graph.readout." in names else "linear",
+                "graph_fusion": ".graph.fusion." in names,
+                "graph_reasoning": "shared"
+                if norms[1:] and ".scorers.1." not in names
+                else "independent",
+            }
+        )
 
 
 def _find_file(name: Any, file: str, **hub_options: Any) -> Path | None:

@@ -164,7 +164,7 @@ class CheckpointModel(PreTrainedModel):
     def without_adapter(
         cls, name: Any, adapter: Adapter | None, *args: Any, **kwargs: Any
     ) -> tuple[PreTrainedModel, dict[str, Any]]:
-        weights, source = None, name
+        weights, source, is_guessed = None, name, False
         if is_bundled(name):
             weights, source = bundle_folder(name) / WEIGHTS_NAME, BUNDLES[name].backbone
             kwargs = cls._with_config_of(bundle_folder(name), kwargs)
@@ -175,6 +175,7 @@ class CheckpointModel(PreTrainedModel):
                 kwargs = cls._with_config_of(name, kwargs)
             elif adapter.holds_a_graph and not _has_graph(source, adapter.base_options(kwargs)):
                 kwargs = adapter.guessed_graph() | kwargs | {"config": None}
+                is_guessed = True
             kwargs = adapter.base_options(kwargs)
             kwargs.pop("adapter_kwargs", None)
             if source is None and weights is not None:
@@ -192,6 +193,7 @@ class CheckpointModel(PreTrainedModel):
             _require_class(saved_as, cls)
         if weights is None:
             model.finish_start(source, kwargs)
+            model.has_new_graph &= not is_guessed  # Its config is settled, and its weights follow.
         elif adapter is not None and model.can_generate():
             model.generation_config = GenerationConfig.from_pretrained(weights.parent)
         return model, report
