@@ -56,11 +56,19 @@ def test_bad_inputs_fail_before_any_training(hiergnn, folders, tmp_path, rows, f
     assert not list(tmp_path.glob("out/*/"))
 
 
-def test_the_control_gets_every_option_but_the_graphs():
+def test_the_control_gets_every_option_but_the_graphs(folders):
     options = "--graph-layout --learning-rate 1e-4 --root-loss-weight=1 --graph_layers 3 --lora"
-    sides = graph_and_control("base", options.split())
-    assert sides["no-graph"] == "--model base --learning-rate 1e-4 --lora --graph-layers 0".split()
-    assert sides["graph"] == ["--model", "base", *options.split()]
+    base = ["--model", folders["stock-bart"]]
+    sides = graph_and_control(base[1], options.split())
+    assert sides["no-graph"] == base + "--learning-rate 1e-4 --lora --graph-layers 0".split()
+    assert sides["graph"] == base + options.split()
+
+
+def test_a_model_that_has_a_graph_is_compared_with_its_backbone(hiergnn, folders, data, tmp_path):
+    command = ["experiment", "--model", folders["t5"], "--output-dir", tmp_path, "--seeds", 1]
+    command += ["--train-file", data["train"], "--test-file", data["test"], "--max-steps", 1]
+    assert "On 5 rows" in hiergnn(*command)[0]
+    assert json.loads((tmp_path / "no-graph/seed-1/config.json").read_text())["graph_layers"] == 0
 
 
 @pytest.mark.parametrize(

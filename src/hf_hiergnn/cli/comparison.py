@@ -7,6 +7,7 @@ import os
 from dataclasses import fields
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from hf_hiergnn.checkpoints.base.catalog import BUNDLES, is_bundled
 from hf_hiergnn.cli.arguments import Parser, dashed
@@ -34,7 +35,10 @@ def graph_and_control(model: str, options: list[str]) -> dict[str, list[str]]:
         plain, graph = ["--model", backbone, "--model-revision", revision], ["--model", model]
     else:
         plain = graph = ["--model", model]
-        if "--graph-layers" not in names and not _has_graph(model, options):
+        config = _config_of(model, options)
+        if config.get("graph_steering"):  # It needs the tree that the control drops.
+            plain = [*plain, "--graph-steering", "false"]
+        if "--graph-layers" not in names and not config.get("graph_layers"):
             graph = [*graph, "--graph-layers", "2"]
     return {
         WITHOUT_GRAPH: [*plain, *shared, "--graph-layers", "0"],
@@ -42,12 +46,12 @@ def graph_and_control(model: str, options: list[str]) -> dict[str, list[str]]:
     }
 
 
-def _has_graph(model: str, options: list[str]) -> bool:
+def _config_of(model: str, options: list[str]) -> dict[str, Any]:
     from transformers import PreTrainedConfig
 
     given = known_options(options)
     hub = {"revision": given.model_revision, "token": given.token}
-    return bool(PreTrainedConfig.get_config_dict(model, **hub)[0].get("graph_layers"))
+    return PreTrainedConfig.get_config_dict(model, **hub)[0]
 
 
 def known_options(options: list[str]) -> argparse.Namespace:

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from hf_hiergnn.checkpoints.base.catalog import is_bundled
 from hf_hiergnn.cli import evaluate, train
 from hf_hiergnn.cli.arguments import Parser, dashed
 from hf_hiergnn.cli.comparison import (
@@ -185,10 +186,12 @@ def _words(examples: "list[Row]") -> "Tokenize | None":
 def _untuned(model: str, for_training: list[str]) -> list[str]:
     """Return the options that score the model which the trainings started from."""
     given = known_options(for_training)
-    if given.model_revision:
-        from huggingface_hub import snapshot_download
+    # `evaluate` takes neither option, but reads the copy that training downloaded.
+    if (given.model_revision or given.token) and not is_bundled(model):
+        from transformers.utils import CONFIG_NAME, cached_file
 
-        model = snapshot_download(model, revision=given.model_revision, local_files_only=True)
+        config = cached_file(model, CONFIG_NAME, revision=given.model_revision, token=given.token)
+        model = str(Path(config).parent)
     return ["--model", model]
 
 
