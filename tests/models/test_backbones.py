@@ -135,17 +135,21 @@ def test_generate_calls_a_registered_attention_function(folders):
     assert written(hh.HierGNNBartForConditionalGeneration, "blunted") == expected
 
 
-def test_a_training_step_compiles_into_few_graphs():
-    (model, tokenizer), graphs = tiny.bart(graph_layout=True, graph_steering=True), []
+def test_a_training_step_compiles_into_two_more_graphs_than_stocks_one():
+    """On transformers 5.17, stock BART's own step has several."""
+    model, tokenizer = tiny.bart(graph_layout=True, graph_steering=True)
     batch = tiny.batch_of(tokenizer, stories(2))
-    expected = model.train()(**batch).loss
-    torch.compiler.reset()
-    loss = torch.compile(model, backend=lambda graph, _: graphs.append(graph) or graph)(
-        **batch
-    ).loss
-    loss.backward()
-    assert 1 <= len(graphs) <= 3
-    assert_close(loss, expected)
+
+    def compiled(model):
+        graphs = []
+        torch.compiler.reset()
+        step = torch.compile(model.train(), backend=lambda graph, _: graphs.append(graph) or graph)
+        (loss := step(**batch).loss).backward()
+        return loss, len(graphs)
+
+    (loss, graphs), (_, stock_graphs) = compiled(model), compiled(tiny.stock_bart())
+    assert 1 <= graphs <= stock_graphs + 2
+    assert_close(loss, model(**batch).loss)
 
 
 def test_layout_is_found_with_the_flags_on_another_device():

@@ -72,7 +72,8 @@ def test_padding_changes_no_logit(family):
 def test_the_loss_reaches_every_parameter_as_ddp_demands(family):
     model, preprocessor = tiny.MODELS[family]()
     model.train()(**tiny.batch_of(preprocessor, stories(3))).loss.backward()
-    assert [name for name, weight in model.named_parameters() if weight.grad is None] == []
+    trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    assert [name for name, weight in trained.items() if weight.grad is None] == []
 
 
 def test_accumulated_losses_add_up_to_one_large_batch(family):
@@ -93,7 +94,9 @@ def test_losses_and_gradients_are_finite(family, precision, sentences):
         loss = model(**tiny.batch_of(preprocessor, [story(0, sentences)])).loss
         loss.backward()
     assert loss.isfinite()
-    assert all(weight.grad.isfinite().all() for weight in model.parameters())
+    assert all(
+        weight.grad.isfinite().all() for weight in model.parameters() if weight.requires_grad
+    )
 
 
 def test_a_summary_is_the_same_alone_and_in_a_batch(family, folders):

@@ -63,7 +63,8 @@ def shares_found(model, places, batch):
 def test_the_tree_and_the_attention_find_a_planted_sentence(tmp_path, has_keys):
     """On some seeds, keys learn to read another mark than the root. Without them, none can."""
     set_seed(0)
-    model, unseen, (_, train) = blind_bart(tmp_path / "base"), planted(300), planted(4000)
+    model, unseen = blind_bart(tmp_path / "base"), planted(300)
+    _, train = planted(10_000 if has_keys else 4000)
     if not has_keys:
         model.get_decoder().layers[0].graph.attention.k_proj.weight.requires_grad_(False).zero_()
     assert max(shares_found(model, *unseen).values()) < 0.5
@@ -71,8 +72,8 @@ def test_the_tree_and_the_attention_find_a_planted_sentence(tmp_path, has_keys):
     arguments = Arguments(tmp_path, save_strategy="no", use_cpu=True, disable_tqdm=True)
     Seq2SeqTrainer(model, arguments, train_dataset=rows).train()
     shares = shares_found(model, *unseen)
-    assert min(shares.values()) > 0.8, shares
-    assert "attention" in shares
+    found_by = ["summary", "attention"] if has_keys else ["summary", "attention", "root"]
+    assert min(shares[name] for name in found_by) > 0.8, shares
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,5 +1,7 @@
 """HierGNN on Pegasus."""
 
+from typing import Any
+
 import torch
 from torch import nn
 from transformers import PreTrainedModel
@@ -86,3 +88,9 @@ class HierGNNPegasusForConditionalGeneration(GraphSeq2SeqLM, stock.PegasusForCon
         self.final_logits_bias = nn.Buffer(torch.zeros(1, config.vocab_size))
         self.lm_head = nn.Linear(config.d_model, config.vocab_size, bias=False)
         self.post_init()
+
+    def finish_start(self, name: Any, options: dict[str, Any]) -> None:
+        super().finish_start(name, options)
+        # transformers 5.17 unfreezes them as it loads, and DDP would wait for their gradients.
+        for positions in self.get_position_embeddings():
+            positions.requires_grad_(False)
