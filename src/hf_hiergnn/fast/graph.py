@@ -23,7 +23,8 @@ class _WithGraph(FastModel):
         if graph is not None and not graph.is_untrained():
             attention = CrossAttention(packer, projections_of(graph.attention))
             readout = graph.readout and packer.linear(packer.for_steps, graph.readout)
-            packed = packer.twin(graph, attention=attention, readout=readout)
+            # A small model's step is mostly overhead, and a plain model has no hooks to call.
+            packed = packer.twin(graph, attention=attention, readout=readout).forward
         vars(twin.attending)["graph"] = packed
         return twin
 
