@@ -42,7 +42,8 @@ for name in ("bart", *tiny.OTHER_BACKBONES):
     for model in (whole, sharded):
         model.train()(**tiny.batch_of(tokenizer, stories(2))).loss.backward()
     for one, other in zip(whole.parameters(), sharded.parameters(), strict=True):
-        torch.testing.assert_close(other.grad.full_tensor(), one.grad, atol=1e-4, rtol=1e-4)
+        if one.requires_grad:
+            torch.testing.assert_close(other.grad.full_tensor(), one.grad, atol=1e-4, rtol=1e-4)
 torch.distributed.barrier()
 os._exit(0)  # A native thread, probably gloo's, can abort Python as it shuts down.
 """

@@ -91,6 +91,6 @@ class HierGNNPegasusForConditionalGeneration(GraphSeq2SeqLM, stock.PegasusForCon
 
     def finish_start(self, name: Any, options: dict[str, Any]) -> None:
         super().finish_start(name, options)
-        # transformers 5.17 unfreezes them as it loads, and DDP would wait for their gradients.
+        # Loading unfreezes them. On transformers 5.17, DDP would then wait for their gradients.
         for positions in self.get_position_embeddings():
             positions.requires_grad_(False)
