@@ -59,7 +59,7 @@ def known_options(options: list[str]) -> argparse.Namespace:
     parser = Parser(add_help=False)
     for field in fields(TrainOptions):
         parser.add_argument(dashed(f"--{field.name}"), nargs="?")
-    return parser.parse_known_args(list(map(dashed, options)))[0]
+    return parser.parse_known_args(options)[0]
 
 
 def hold_out(rows: list[Row], folder: Path) -> tuple[Path, Path]:

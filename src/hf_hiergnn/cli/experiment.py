@@ -130,7 +130,7 @@ def _with_rows_held_out(arguments: argparse.Namespace, for_training: list[str]) 
     parser = Parser(add_help=False)
     for name in evaluate.DATA_OPTIONS:
         parser.add_argument(dashed(f"--{name}"))
-    return parser.parse_known_args(list(map(dashed, for_training)))[1]
+    return parser.parse_known_args(for_training)[1]
 
 
 def _systems(
@@ -212,7 +212,7 @@ def _conclusion(
     folder = arguments.output_dir / better / f"seed-{arguments.seeds[0]}"
     lines = [graph_verdict(runs[WITH_GRAPH], runs[WITHOUT_GRAPH])]
     lines.append(f"The fine-tuned model with the higher score is in {folder}.")
-    if (best := max(means, key=means.__getitem__)) != better and means[best] > means[better]:
+    if means[best := max(means, key=means.__getitem__)] > means[better]:
         lines.append(f"But {best} scores higher than both.")
     return "\n\n".join([comparison_table(runs), " ".join(lines)])
 

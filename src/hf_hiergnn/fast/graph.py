@@ -1,6 +1,5 @@
 """What a graph adds to any backbone's adapter on the fast path."""
 
-from functools import cache
 from typing import Any
 
 from torch import Tensor, nn
@@ -44,7 +43,6 @@ class _WithGraph(FastModel):
         return self.encoder.add_graph(tokens, input_ids, attention_mask, **sentences)
 
 
-@cache
 def with_graph(adapter: type[FastModel]) -> type[FastModel]:
     """Return the adapter for a stock model's backbone under a graph."""
     return type(f"{adapter.__name__}WithGraph", (_WithGraph, adapter), {})
