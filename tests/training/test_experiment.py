@@ -84,3 +84,10 @@ def test_a_verdict_needs_the_rows_and_the_seeds_to_agree(gains, verdict):
     noise = np.array(random.Random(0).sample([3.0, -3.0] * 50, 100))
     with_graph = [{"rouge1": 30 + gain + noise} for gain in gains]
     assert graph_verdict(with_graph, [{"rouge1": np.full(100, 30.0)}] * 2).startswith(verdict)
+
+
+def test_a_recipe_with_no_test_data_fails_first_and_splits_nothing(hiergnn, data, tmp_path):
+    (tmp_path / "recipe.yaml").write_text("architecture: pointer\n")
+    command = ["experiment", tmp_path / "recipe.yaml", "--train-file", data["train"]]
+    assert "--test-file" in hiergnn(*command, "--output-dir", tmp_path / "out", status=1)[1]
+    assert not (tmp_path / "out").exists()

@@ -49,8 +49,8 @@ def _parser() -> Parser:
         "hiergnn experiment",
         usage="%(prog)s [RECIPE ...] --model NAME --train-file FILE --output-dir FOLDER [options]",
         description="Train --model on --train-file with and without a graph, score both, and say "
-        "whether the graph helps. Or compare recipes. Other options go to `hiergnn train`. The "
-        "same command resumes.",
+        "whether the graph helps. Or compare recipes, or those that a .txt lists, with the "
+        "first. Other options go to `hiergnn train`. The same command resumes.",
     )
     parser.add_argument("--model", help="a BART, T5, Pegasus or mBART")
     parser.add_argument("--train-file", nargs="+", default=[], help="tables of texts and summaries")
@@ -84,7 +84,8 @@ def _recipes(paths: list[Path]) -> dict[str, Path]:
 def main(argv: list[str]) -> int:
     paths = list(takewhile(lambda word: not word.startswith("-"), argv))
     arguments, for_training = _parser().parse_known_args(argv[len(paths) :])
-    if arguments.train_file and not arguments.test_file:
+    # The split keeps only texts and summaries, and a recipe may name other columns.
+    if not paths and arguments.train_file and not arguments.test_file:
         for_training = _with_rows_held_out(arguments, for_training)
     for_evaluation = _evaluation_options(arguments.test_file, for_training)
     if arguments.max_predict_samples:
